@@ -1,0 +1,40 @@
+#include "base/array.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+void *array_append(void *items_address, size_t *count, size_t item_size)
+{
+    char *items;
+
+    memcpy(&items, items_address, sizeof items);
+    if ((*count & (*count - 1)) == 0) {
+        items = reallocarray(items, *count ? 2 * *count : 1, item_size);
+        if (!items)
+            return NULL;
+        memcpy(items_address, &items, sizeof items);
+    }
+    return memset(items + (*count)++ * item_size, 0, item_size);
+}
+
+int strings_add(struct strings *strings, const char *text)
+{
+    char *copy = strdup(text);
+    char **item = copy ? ARRAY_APPEND(strings->items, strings->count) : NULL;
+
+    if (!item) {
+        free(copy);
+        return -ENOMEM;
+    }
+    *item = copy;
+    return 0;
+}
+
+void strings_clear(struct strings *strings)
+{
+    for (size_t i = 0; i < strings->count; i++)
+        free(strings->items[i]);
+    free(strings->items);
+    *strings = (struct strings){0};
+}

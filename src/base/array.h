@@ -1,0 +1,23 @@
+/* Growing arrays, kept as a pointer and a count. */
+#pragma once
+
+#include <stddef.h>
+
+#define ARRAY_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+void *array_append(void *items_address, size_t *count, size_t item_size);
+
+/* Adds a zeroed item and gives its address, or NULL when out of memory. The items may move.
+ * The array must have grown by this macro alone: its capacity follows from its count. */
+#define ARRAY_APPEND(items, count)                                                                 \
+    ((__typeof__(items))array_append(&(items), &(count), sizeof(__typeof__(*(items)))))
+
+/* Owned strings. All zeros is the empty list. */
+struct strings {
+    char **items;
+    size_t count;
+};
+
+/* Adds a copy. Returns 0 or -ENOMEM. */
+int strings_add(struct strings *strings, const char *text);
+void strings_clear(struct strings *strings);

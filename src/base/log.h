@@ -1,0 +1,23 @@
+/* The core never prints: the plugin and the command each hand it a log. */
+#pragma once
+
+#include "base/error.h"
+
+enum log_level {
+    LOG_LEVEL_ERROR,
+    LOG_LEVEL_WARNING,
+    LOG_LEVEL_INFO,
+};
+
+struct log {
+    /* Gets one line of plain text with no newline, from any thread. */
+    void (*write)(void *context, enum log_level level, const char *message);
+    void *context;
+};
+
+void log_write(const struct log *log, enum log_level level, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+
+#define log_error(log, ...) log_write(log, LOG_LEVEL_ERROR, __VA_ARGS__)
+#define log_warning(log, ...) log_write(log, LOG_LEVEL_WARNING, __VA_ARGS__)
+#define log_info(log, ...) log_write(log, LOG_LEVEL_INFO, __VA_ARGS__)

@@ -1,0 +1,32 @@
+/* The machine under a root: its CPUs and PMUs. Read once; it does not change afterwards. */
+#pragma once
+
+#include "base/cleanup.h"
+#include "base/error.h"
+#include "machine/cpuset.h"
+#include "machine/perf.h"
+#include "machine/pmu.h"
+
+struct machine {
+    char *root;
+    bool live; /* its /sys is the running kernel's, not a mock */
+    const struct perf_calls *calls;
+    struct cpuset possible;
+    struct cpuset online; /* when it was loaded */
+    int cpu_limit;        /* the highest possible CPU, plus 1 */
+    struct pmu *pmus;
+    size_t pmu_count;
+};
+
+/* `calls` starts as &perf_kernel. */
+int machine_load(struct machine **machine, const char *root, struct error *error);
+void machine_free(struct machine *machine);
+DEFINE_AUTO(struct machine, machine_free)
+
+/* The CPUs that are online now. */
+int machine_read_online(const struct machine *machine, struct cpuset *online);
+
+/* The socket of an online CPU; 0 where the machine does not say. */
+int machine_socket_of(const struct machine *machine, int cpu);
+
+bool machine_has_core_pmu(const struct machine *machine);

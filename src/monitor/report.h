@@ -1,0 +1,58 @@
+/* One interval's values, as the plugin sends them and the command prints them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum sample_kind {
+    SAMPLE_COUNT,
+    SAMPLE_CPU_COUNT,
+    SAMPLE_UNCORE_COUNT,
+    SAMPLE_METRIC,
+    SAMPLE_UNCORE_METRIC,
+    SAMPLE_RUNNING,
+    SAMPLE_HEALTH,
+    SAMPLE_KIND_COUNT,
+};
+
+/* A kind's part of the collectd identifier. */
+struct sample_type {
+    const char *plugin, *type;
+};
+
+extern const struct sample_type sample_types[SAMPLE_KIND_COUNT];
+
+static inline bool sample_is_count(enum sample_kind kind)
+{
+    return kind <= SAMPLE_UNCORE_COUNT;
+}
+
+struct sample {
+    const char *name;
+    enum sample_kind kind;
+    union {
+        uint64_t total; /* of a count; below 2^63 */
+        double gauge;   /* of any other kind; finite */
+    };
+    uint64_t growth; /* of a count, in this interval */
+    uint64_t start;  /* a count's total at its row's `start_time` */
+};
+
+/* The samples of one cgroup or socket, or the health. */
+struct report_row {
+    const char *instance; /* "" for health */
+    const char *title;    /* for people; plain text */
+    uint64_t start_time;  /* if its counts have just begun or resumed, when; otherwise 0 */
+    size_t first, count;  /* its samples */
+};
+
+/* Times are nanoseconds since 1970. */
+struct report {
+    uint64_t time;  /* of the read */
+    double seconds; /* since the read before */
+    struct report_row *rows;
+    size_t row_count;
+    struct sample *samples;
+    size_t sample_count;
+};

@@ -1,0 +1,106 @@
+/* A configuration applied to a machine: the groups to open and the outputs to compute. */
+#pragma once
+
+#include "base/log.h"
+#include "base/text.h"
+#include "config/document.h"
+#include "machine/machine.h"
+
+#define PLAN_MAX_GROUP_SIZE 64
+
+/* One member of one group. */
+struct plan_counter {
+    char *name;                  /* of its event, for messages */
+    struct perf_event_attr attr; /* as resolved, with precise_ip cleared */
+    unsigned group;
+    bool snapshot; /* reads as a level, not as a count */
+};
+
+/* Counters that the kernel schedules together, on one core type or one uncore box. */
+struct plan_group {
+    char *name;            /* for messages: "cycles", "{cycles,instructions} on cpu_atom" */
+    const struct pmu *pmu; /* NULL if the machine has none for the leader's type */
+    struct cpuset cpus;    /* may hold offline CPUs; the CPUs option is not applied */
+    bool uncore;
+    bool can_multiplex;    /* it holds a hardware counter */
+    unsigned first, count; /* its counters, the leader first */
+};
+
+/* Indexes of counters. */
+struct plan_counters {
+    unsigned *items;
+    size_t count;
+};
+
+/* An event that is sent: the sum of its counters, one for each core type or box. */
+struct plan_count {
+    char name[SERIES_NAME_SIZE];
+    char *title; /* as typed */
+    bool uncore;
+    struct plan_counters counters;
+};
+
+struct plan_metric {
+    char name[SERIES_NAME_SIZE];
+    char *unit;                  /* NULL if it has none */
+    struct plan_counters inputs; /* all that it depends on */
+};
+
+enum plan_scope {
+    SCOPE_CGROUP, /* any cgroup but the root */
+    SCOPE_ROOT,   /* the host: uncore counters are summed over the sockets */
+    SCOPE_SOCKET, /* uncore alone; an event's rate in its unit and a snapshot's level are here */
+    SCOPE_COUNT,
+};
+
+struct plan_metrics {
+    struct plan_metric *items;
+    size_t count;
+    struct program *program;
+};
+
+struct plan {
+    struct plan_counter *counters;
+    size_t counter_count;
+    struct plan_group *groups; /* core groups come first, and so do their counters */
+    size_t group_count;
+    struct plan_count *counts;
+    size_t count_count;
+    struct plan_metrics metrics[SCOPE_COUNT];
+    unsigned groups_unsupported; /* dropped with a warning, as the machine lacks an event */
+    unsigned groups_failed;      /* dropped with a warning, as they are too large or never run */
+    unsigned metrics_dropped;
+};
+
+/* A group that the planner is thinking of. */
+struct plan_candidate {
+    const struct pmu *pmu;
+    const struct cpuset *cpus;
+    bool uncore;
+    bool can_multiplex;
+    const struct plan_counter *counters; /* `group` is not set yet */
+    size_t count;
+};
+
+/* Says whether a group can count. Returns 0, or with a message that names the remedy:
+ *   -ENOSPC  its events open, but are too many or never run;
+ *   -ENOENT  this machine cannot count one of them;
+ *   another code if nothing can be counted, such as -EACCES or -ENOMEM: planning fails. */
+struct plan_judge {
+    int (*fits)(void *context, const struct plan_candidate *candidate, struct error *error);
+    void *context;
+};
+
+/* Loads the document, resolves it, and frees all that this took. The plan points into the
+ * machine alone. Without a judge, a model of the PMU's counters decides what fits.
+ * A plan from which everything was dropped has no groups, and is no error. */
+int plan_make(struct plan **plan, const struct machine *machine, const struct options *options,
+              const struct plan_judge *judge, const struct log *log, struct error *error);
+void plan_free(struct plan *plan);
+DEFINE_AUTO(struct plan, plan_free)
+
+/* Computes a scope's metrics for one interval, without allocating; not reentrant.
+ * `counts` has each counter's scaled growth, or NaN where that is unknown. `values` gets one
+ * number for each metric, after its ScaleUnit; one that is not finite is not to be sent. */
+void plan_evaluate(const struct plan_metrics *metrics, const double *counts, double seconds,
+                   double *values);
