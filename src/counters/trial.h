@@ -6,6 +6,7 @@
 struct trial {
     const struct machine *machine;
     const struct cpuset *allowed; /* the CPUs option */
+    const struct log *log;        /* for what may spoil a count that runs; can be NULL */
 };
 
 /* A plan_judge's `fits`; the context is a struct trial. */

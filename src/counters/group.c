@@ -1,0 +1,135 @@
+#include "counters/group.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "machine/privileges.h"
+
+static bool is_probe(const struct machine *machine, const struct perf_event_attr *attr)
+{
+    for (size_t i = 0; i < machine->pmu_count; i++)
+        if (machine->pmus[i].type == attr->type)
+            return text_ends_with(machine->pmus[i].name, "probe");
+    return false;
+}
+
+static const char *missing_remedy(const struct machine *machine, const struct perf_event_attr *attr,
+                                  struct group_place place)
+{
+    bool hardware = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE ||
+                    attr->type == PERF_TYPE_RAW;
+
+    /* The same event has passed its trial without a cgroup. */
+    if (place.cgroup_fd >= 0)
+        return "the cgroup has no perf_event controller: on a new cgroup2 mount, write \"+pids\" "
+               "to the root's cgroup.subtree_control once, or use Engine \"bpf\"";
+    if (hardware && !machine_has_core_pmu(machine))
+        return "this machine has no hardware PMU: count software events, or give the VM a "
+               "virtual PMU";
+    if (is_probe(machine, attr))
+        return "the kernel does not know the file or function to probe";
+    return "this CPU or kernel does not have the event: \"collectd-perf list\" shows those it has";
+}
+
+static const char *open_remedy(int code, size_t member)
+{
+    switch (code) {
+    case EMFILE:
+        return "out of descriptors: raise the hard limit (LimitNOFILE= in the unit), or count "
+               "fewer events";
+    case ENFILE:
+        return "the host is out of open files: raise the sysctl fs.file-max";
+    case ENODEV:
+        return "the CPU is offline, or its PMU lacks a feature that the event needs";
+    case EBUSY:
+        return "another program has the PMU for itself: stop that program";
+    case EOPNOTSUPP:
+        return "the PMU cannot count it in this way: remove its modifiers";
+    case ENOSYS:
+        return "the kernel has no perf events, or a seccomp filter hides perf_event_open";
+    case EINVAL:
+    case ENOSPC:
+        if (member > 0)
+            return "the PMU has no room for it in this group: split the group";
+        return "the PMU refuses this encoding or modifier: see \"collectd-perf resolve\"";
+    default:
+        return strerror(code);
+    }
+}
+
+static int explain(const struct machine *machine, const struct plan_counter *counters,
+                   size_t member, struct group_place place, int code, struct error *error)
+{
+    const struct plan_counter *counter = &counters[member];
+    char text[512];
+    const char *remedy = text;
+
+    if (code == EACCES || code == EPERM)
+        privileges_explain_perf(machine->root, is_probe(machine, &counter->attr), text,
+                                sizeof text);
+    else if (code == ENOENT)
+        remedy = missing_remedy(machine, &counter->attr, place);
+    else
+        remedy = open_remedy(code, member);
+    return error_set(error, code, "cannot open %s on CPU %d (%s): %s", counter->name, place.cpu,
+                     strerrorname_np(code) ?: "?", remedy);
+}
+
+int group_open(const struct machine *machine, const struct plan_counter *counters, size_t count,
+               struct group_place place, int *fds, size_t *opened, struct error *error)
+{
+    const struct perf_calls *calls = machine->calls;
+    size_t member = 0;
+    int result = 0;
+
+    memset(fds, -1, count * sizeof *fds);
+    for (; member < count; member++) {
+        struct perf_event_attr attr = counters[member].attr;
+
+        attr.size = sizeof attr;
+        attr.read_format =
+            PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+        /* The leader holds the members back, so that all start at the same instant. */
+        attr.disabled = member == 0;
+        result = calls->open(calls->context, &attr, place.cgroup_fd, place.cpu, fds[0]);
+        if (result < 0)
+            break;
+        fds[member] = result;
+    }
+    if (opened)
+        *opened = member;
+    if (result >= 0)
+        result = calls->ioctl(calls->context, fds[0], PERF_EVENT_IOC_ENABLE, NULL);
+    if (result >= 0)
+        return 0;
+    group_close(machine, count, fds);
+    return explain(machine, counters, member % count, place, -result, error);
+}
+
+void group_close(const struct machine *machine, size_t count, int *fds)
+{
+    /* The leader goes last: without it, each member would be scheduled on its own. */
+    while (count--) {
+        if (fds[count] >= 0)
+            machine->calls->close(machine->calls->context, fds[count]);
+        fds[count] = -1;
+    }
+}
+
+int group_read(const struct machine *machine, size_t count, int leader_fd,
+               struct group_reading *reading)
+{
+    size_t size = offsetof(struct group_reading, values) + count * sizeof reading->values[0];
+    ssize_t length = machine->calls->read(machine->calls->context, leader_fd, reading, size);
+
+    if (length < 0)
+        return (int)length;
+    if (length == 0)
+        return -EBUSY;
+    return (size_t)length == size && reading->count == count ? 0 : -ENODEV;
+}
+
+const struct plan_counter group_dummy = {
+    .name = "a software event",
+    .attr = {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY},
+};

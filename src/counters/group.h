@@ -1,0 +1,31 @@
+/* One group of counters in the kernel. */
+#pragma once
+
+#include "plan/plan.h"
+
+/* What read() gives for a group. */
+struct group_reading {
+    uint64_t count, enabled, running;
+    uint64_t values[PLAN_MAX_GROUP_SIZE];
+};
+
+/* Where to count: on a CPU, for a cgroup's folder or, with -1, for everything. */
+struct group_place {
+    int cgroup_fd, cpu;
+};
+
+/* Opens and starts all members or none; `fds` are -1 after a failure. The message names the
+ * event, the CPU and the remedy. `opened`, if not NULL, gets how many members had opened. */
+int group_open(const struct machine *machine, const struct plan_counter *counters, size_t count,
+               struct group_place place, int *fds, size_t *opened, struct error *error);
+
+/* Leaves -1 in `fds`, and skips those that hold it already. */
+void group_close(const struct machine *machine, size_t count, int *fds);
+
+/* Returns 0; -EBUSY for a pinned group that lost the PMU; -ENODEV for one that was taken apart,
+ * as happens when its CPU goes offline; or the errno of the read. */
+int group_read(const struct machine *machine, size_t count, int leader_fd,
+               struct group_reading *reading);
+
+/* Counts nothing and costs nothing. */
+extern const struct plan_counter group_dummy;
