@@ -7,3 +7,4 @@ workload: tests/support/workload.c
 	$(AM_V_CCLD)$(CC) $(DEFS) $(AM_CFLAGS) -O2 -o $@ $(srcdir)/tests/support/workload.c
 
 EXTRA_DIST += .flake8 pyproject.toml tests/conftest.py tests/support
+EXTRA_DIST += tests/machines

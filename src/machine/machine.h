@@ -30,3 +30,13 @@ int machine_read_online(const struct machine *machine, struct cpuset *online);
 int machine_socket_of(const struct machine *machine, int cpu);
 
 bool machine_has_core_pmu(const struct machine *machine);
+
+/* NULL if the machine has no such PMU. */
+const struct pmu *machine_pmu_named(const struct machine *machine, const char *name);
+const struct pmu *machine_pmu_of_type(const struct machine *machine, uint32_t type);
+
+/* A number from a CPU's topology folder, such as "die_id"; 0 where the machine does not say. */
+int machine_topology_of(const struct machine *machine, int cpu, const char *file);
+
+/* Where the kernel describes its CPUs. */
+#define CPU_FOLDER "/sys/devices/system/cpu"

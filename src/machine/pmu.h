@@ -19,3 +19,13 @@ struct pmu {
     enum pmu_kind kind;
     struct cpuset cpus; /* where to open its events: cpumask, else cpus, else all possible */
 };
+
+/* Where the kernel lists its PMUs. */
+#define PMU_FOLDER "/sys/bus/event_source/devices"
+
+/* Reads all but the name, which the caller has set. Returns 0 or a negative errno. */
+int pmu_load(struct pmu *pmu, const char *root, const struct cpuset *possible);
+
+/* Whether the PMU is `family` itself, or one of its numbered boxes: "uncore_imc" takes in
+ * "uncore_imc_2", but not "uncore_imc_free_running_0". Blind to letter case. */
+bool pmu_in_family(const struct pmu *pmu, const char *family);
