@@ -7,6 +7,8 @@
 #include "base/log.h"
 #include "config/options.h"
 
+#define DOCUMENT_MAX_SIZE (4 << 20)
+
 /* Each `where` starts a message about its item: "FILE:LINE", "Config:LINE", "-e" or "-M". */
 
 /* A lone event is a group of one. */
@@ -41,7 +43,7 @@ struct document {
     struct document_section core, uncore;
     struct document_metric *metrics;
     size_t metric_count;
-    bool has_metrics; /* if not, every metric of the metrics files is computed */
+    bool has_metrics; /* if not, every metric of the metrics files is computed as well */
     bool any_section; /* from -e: `core` may hold uncore events, which count as such */
     bool built_in;    /* the default set: what the machine lacks is left out without a warning */
 };

@@ -4,8 +4,10 @@
 #include <stdbool.h>
 
 #include "base/array.h"
-#include "base/error.h"
+#include "base/log.h"
 #include "machine/cpuset.h"
+
+#define MAX_CGROUPS_LIMIT 1000000
 
 enum engine_choice {
     ENGINE_AUTO,
@@ -33,6 +35,8 @@ struct options {
     /* The command's -e and -M, as typed, in place of a document. */
     struct strings event_lists;
     struct strings metric_lists;
+
+    unsigned given; /* a bit for each row of the table that has been set */
 };
 
 /* Sets the defaults. */
@@ -43,3 +47,37 @@ static inline const char *options_root(const struct options *options)
 {
     return options->host_root ? options->host_root : "/";
 }
+
+enum option_kind {
+    OPTION_PATH,
+    OPTION_PATHS,
+    OPTION_TEXT,
+    OPTION_PATTERNS,
+    OPTION_SECONDS,
+    OPTION_CGROUP_COUNT,
+    OPTION_BOOLEAN,
+    OPTION_ENGINE,
+    OPTION_CPUS,
+};
+
+struct option_spec {
+    const char *key;   /* in collectd.conf */
+    const char *flag;  /* of the command, without its dashes */
+    const char *value; /* what the help calls its value; NULL for a boolean */
+    enum option_kind kind;
+    size_t offset; /* in struct options */
+    const char *help;
+};
+
+#define OPTION_COUNT 14
+
+extern const struct option_spec option_table[OPTION_COUNT];
+
+/* Sets an option, or adds to a repeatable one. A relative path is taken from the current folder.
+ * The message does not name the option. */
+int options_set(struct options *options, const struct option_spec *spec, const char *text,
+                struct error *error);
+
+/* Takes one line of a <Plugin perf> block, its numbers and booleans as text. */
+int options_set_line(struct options *options, const char *key, const struct strings *values,
+                     const struct log *log, struct error *error);

@@ -1,0 +1,208 @@
+#include "config/node.h"
+
+#include <json.h>
+#include <stdbool.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/cleanup.h"
+#include "base/text.h"
+
+DEFINE_AUTO(struct json_tokener, json_tokener_free)
+DEFINE_AUTO(struct json_object, json_object_put)
+
+struct reader {
+    const char *at, *end;
+    unsigned line;
+    size_t nodes;
+    struct json_tokener *tokener;
+    struct error *error;
+};
+
+static void advance(struct reader *reader, const char *to)
+{
+    for (; reader->at < to; reader->at++)
+        reader->line += *reader->at == '\n' || (*reader->at == '\r' && reader->at[1] != '\n');
+}
+
+static int skip_space(struct reader *reader)
+{
+    for (;;) {
+        advance(reader, reader->at + strspn(reader->at, " \t\r\n"));
+        if (*reader->at == '#' || text_after(reader->at, "//")) {
+            advance(reader, reader->at + strcspn(reader->at, "\r\n"));
+        } else if (text_after(reader->at, "/*")) {
+            const char *end = strstr(reader->at + 2, "*/");
+
+            if (!end)
+                return error_set(reader->error, EINVAL, "this comment is never closed");
+            advance(reader, end + 2);
+        } else {
+            return 0;
+        }
+    }
+}
+
+static int unexpected(struct reader *reader, const char *expected)
+{
+    size_t length = strcspn(reader->at, "\r\n");
+
+    if (reader->at == reader->end)
+        return error_set(reader->error, EINVAL, "expected %s, but the document ends", expected);
+    return error_set(reader->error, EINVAL, "expected %s at: %.*s", expected,
+                     length < 40 ? (int)length : 40, reader->at);
+}
+
+static bool at_string(const struct reader *reader)
+{
+    return *reader->at == '"' || *reader->at == '\'';
+}
+
+static int read_string(struct reader *reader, char **text)
+{
+    const char *close = reader->at + 1;
+
+    while (*close != *reader->at && !strchr("\r\n", *close))
+        close += close[0] == '\\' && close[1] ? 2 : 1;
+    if (*close != *reader->at)
+        return error_set(reader->error, EINVAL, "this string is not closed on its line");
+
+    json_tokener_reset(reader->tokener);
+    errno = 0; /* json-c cuts a string short when memory runs out */
+    AUTO(json_object_put)
+    struct json_object *string =
+        json_tokener_parse_ex(reader->tokener, reader->at, (int)(close + 1 - reader->at));
+    if (errno == ENOMEM)
+        return error_oom(reader->error);
+    if (!string)
+        return error_set(reader->error, EINVAL,
+                         "this string has an invalid escape; write a backslash as \\\\");
+    if (strlen(json_object_get_string(string)) != (size_t)json_object_get_string_len(string))
+        return error_set(reader->error, EINVAL, "this string holds a zero character");
+    advance(reader, close + 1);
+    *text = strdup(json_object_get_string(string));
+    return *text ? 0 : error_oom(reader->error);
+}
+
+static int read_word(struct reader *reader, struct node *node)
+{
+    size_t length = strcspn(reader->at, " \t\r\n,:]}/#\"");
+
+    node->text = strndup(reader->at, length);
+    if (!node->text)
+        return error_oom(reader->error);
+    if (strspn(node->text, "-0123456789"))
+        node->kind = NODE_NUMBER;
+    else if (strcmp(node->text, "true") == 0 || strcmp(node->text, "false") == 0)
+        node->kind = NODE_BOOLEAN;
+    else if (strcmp(node->text, "null") != 0)
+        return unexpected(reader, "a value, such as a \"string\" in straight quotes,");
+    reader->at += length;
+    return 0;
+}
+
+static int read_key(struct reader *reader, struct node *member)
+{
+    member->key_line = reader->line;
+    if (!at_string(reader))
+        return unexpected(reader, "a \"key\" in straight quotes or '}'");
+    if (read_string(reader, &member->key) < 0 || skip_space(reader) < 0)
+        return error_result(reader->error);
+    if (*reader->at != ':')
+        return unexpected(reader, "':'");
+    reader->at++;
+    return 0;
+}
+
+static int read_value(struct reader *reader, struct node *node, unsigned depth);
+
+static int read_item(struct reader *reader, struct node *node, char close, unsigned depth)
+{
+    struct node *item = ARRAY_APPEND(node->items, node->count);
+
+    if (!item)
+        return error_oom(reader->error);
+    if ((node->kind == NODE_OBJECT && read_key(reader, item) < 0) ||
+        read_value(reader, item, depth) < 0 || skip_space(reader) < 0)
+        return error_result(reader->error);
+    if (*reader->at == ',')
+        reader->at++;
+    else if (*reader->at != close && reader->at != reader->end)
+        return unexpected(reader, close == '}' ? "',' or '}'" : "',' or ']'");
+    return skip_space(reader);
+}
+
+static int read_items(struct reader *reader, struct node *node, unsigned depth)
+{
+    char open = *reader->at++, close = open == '{' ? '}' : ']';
+
+    if (depth > NODE_MAX_DEPTH)
+        return error_set(reader->error, EINVAL, "nested more than %d deep", NODE_MAX_DEPTH);
+    node->kind = open == '{' ? NODE_OBJECT : NODE_ARRAY;
+    int result = skip_space(reader);
+    while (result == 0 && *reader->at != close) {
+        if (reader->at == reader->end) {
+            reader->line = node->line;
+            return error_set(reader->error, EINVAL, "this '%c' is never closed", open);
+        }
+        result = read_item(reader, node, close, depth);
+    }
+    reader->at += result == 0;
+    return result;
+}
+
+static int read_value(struct reader *reader, struct node *node, unsigned depth)
+{
+    if (skip_space(reader) < 0)
+        return error_result(reader->error);
+    if (++reader->nodes > NODE_MAX_COUNT)
+        return error_set(reader->error, EINVAL, "more than %d values", NODE_MAX_COUNT);
+    node->line = reader->line;
+    if (*reader->at == '{' || *reader->at == '[')
+        return read_items(reader, node, depth + 1);
+    if (!at_string(reader))
+        return read_word(reader, node);
+    node->kind = NODE_STRING;
+    return read_string(reader, &node->text);
+}
+
+static int read_document(struct reader *reader, struct node *node)
+{
+    if (memchr(reader->at, '\0', (size_t)(reader->end - reader->at)))
+        return error_set(reader->error, EINVAL,
+                         "this is UTF-16 or not text at all; save it as UTF-8");
+    reader->at = text_after(reader->at, "\xef\xbb\xbf") ?: reader->at;
+    if (read_value(reader, node, 0) < 0 || skip_space(reader) < 0)
+        return error_result(reader->error);
+    return reader->at == reader->end ? 0 : unexpected(reader, "the end of the document");
+}
+
+int node_parse(struct node *node, const char *text, size_t size, const char *source,
+               struct error *error)
+{
+    AUTO(json_tokener_free) struct json_tokener *tokener = json_tokener_new();
+    struct reader reader = {text, text + size, 1, 0, tokener, error};
+
+    if (!tokener)
+        return error_oom(error);
+    if (read_document(&reader, node) < 0)
+        return error_wrap(error, "%s:%u", source, reader.line);
+    return 0;
+}
+
+void node_clear(struct node *node)
+{
+    for (size_t i = 0; i < node->count; i++)
+        node_clear(&node->items[i]);
+    free(node->items);
+    free(node->key);
+    free(node->text);
+}
+
+const char *node_kind_name(enum node_kind kind)
+{
+    static const char *const names[] = {"null",     "a boolean", "a number",
+                                        "a string", "an array",  "an object"};
+
+    return names[kind];
+}
