@@ -1,0 +1,103 @@
+#include <locale.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/nearest.h"
+#include "cli/flags.h"
+#include "cli/output.h"
+
+/* In the order of the help. */
+static const struct command *const commands[] = {
+    NULL,
+};
+
+static void write_log(void *context, enum log_level level, const char *message)
+{
+    const struct invocation *call = context;
+
+    if (level == LOG_LEVEL_INFO && !call->verbose)
+        return;
+    fflush(stdout);
+    fputs("collectd-perf: ", stderr);
+    output_message(stderr, level, message);
+}
+
+int command_fail(const struct invocation *call, const struct error *error)
+{
+    log_error(&call->log, "%s", error->message);
+    return STATUS_FAILED;
+}
+
+int command_misuse(const struct invocation *call, const char *format, ...)
+{
+    char message[1024];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    log_error(&call->log, "%s", message);
+    fprintf(stderr, "Try 'collectd-perf%s%s --help'.\n", call->command ? " " : "",
+            call->command ? call->command->name : "");
+    return STATUS_USAGE;
+}
+
+static void print_help(FILE *stream)
+{
+    fputs("Usage: collectd-perf COMMAND [FLAG...]\n\n"
+          "Finds perf events and tries configurations for collectd's perf plugin.\n\n"
+          "Commands:\n",
+          stream);
+    for (const struct command *const *command = commands; *command; command++)
+        fprintf(stream, "  %-9s %s\n", (*command)->name, (*command)->summary);
+    fputs("\nFlags:\n"
+          "  -h, --help     print this help, or after a command its own\n"
+          "  -V, --version  print the version\n\n"
+          "The manual is in collectd-perf(1) and collectd-perf(5).\n",
+          stream);
+}
+
+static int run(struct invocation *call, int argc, char **argv)
+{
+    struct nearest nearest = {.wanted = argv[0]};
+
+    if (!strcmp(argv[0], "--help") || !strcmp(argv[0], "-h") || !strcmp(argv[0], "help")) {
+        print_help(stdout);
+        return STATUS_OK;
+    }
+    if (!strcmp(argv[0], "--version") || !strcmp(argv[0], "-V")) {
+        puts("collectd-perf " COLLECTD_PERF_VERSION);
+        return STATUS_OK;
+    }
+    if (argv[0][0] == '-')
+        return command_misuse(call, "the command comes first, before %s", argv[0]);
+    for (const struct command *const *command = commands; *command; command++) {
+        if (strcmp(argv[0], (*command)->name) == 0) {
+            call->command = *command;
+            int status = flags_parse(call, argc, argv);
+            return status == FLAGS_PARSED ? call->command->run(call) : status;
+        }
+        nearest_offer(&nearest, (*command)->name);
+    }
+    return command_misuse(call, "unknown command \"%s\"%s", argv[0], nearest_hint(&nearest));
+}
+
+int main(int argc, char **argv)
+{
+    struct invocation call = {.log = {write_log, &call}};
+
+    if (argc < 2) {
+        print_help(stderr);
+        return STATUS_USAGE;
+    }
+    setlocale(LC_CTYPE, ""); /* for the widths of names; numbers keep their point */
+    options_init(&call.options);
+    int status = run(&call, argc - 1, argv + 1);
+    options_clear(&call.options);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE) {
+        log_error(&call.log, "cannot write the output: %m");
+        return STATUS_FAILED;
+    }
+    return status;
+}

@@ -1,0 +1,54 @@
+/* What the commands print with: colour, JSON lines and tables. */
+#pragma once
+
+#include <json.h>
+#include <libsmartcols.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "base/cleanup.h"
+#include "base/log.h"
+
+enum style {
+    STYLE_PLAIN, /* ends any other */
+    STYLE_BOLD,
+    STYLE_DIM,
+    STYLE_GOOD,
+    STYLE_WARNING,
+    STYLE_ERROR,
+};
+
+/* Only a terminal does, and not with NO_COLOR set. */
+bool output_has_colour(FILE *stream);
+
+/* The escape sequence, or "" where there is no colour. */
+const char *output_style(FILE *stream, enum style style);
+
+/* Prints "warning: MESSAGE" or the like. */
+void output_message(FILE *stream, enum log_level level, const char *message);
+
+/* A JSON string of the text made plain; null for NULL. */
+struct json_object *output_json_text(const char *text);
+
+/* A JSON number; null if it is not finite. */
+struct json_object *output_json_number(double value);
+
+/* Prints the object as one line, and releases it. */
+void output_json(struct json_object *object);
+
+/* Prints the line {"KEY": name, "error": message}. */
+void output_json_error(const char *key, const char *name, const struct error *error);
+
+struct table_column {
+    const char *title;
+    int flags; /* SCOLS_FL_RIGHT, SCOLS_FL_TRUNC, SCOLS_FL_WRAP */
+};
+
+DEFINE_AUTO(struct libscols_table, scols_unref_table)
+
+/* A table for stdout, to print with scols_print_table(). NULL when out of memory. */
+struct libscols_table *table_new(const struct table_column *columns, size_t count);
+
+/* Adds a row of one text for each column, made plain; NULL is an empty cell.
+ * Returns 0 or -ENOMEM. */
+int table_add(struct libscols_table *table, enum style style, const char *const *cells);
