@@ -1,0 +1,2 @@
+libcore_a_SOURCES += \
+	src/metrics/program.c src/metrics/program.h

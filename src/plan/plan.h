@@ -12,6 +12,7 @@
 struct plan_counter {
     char *name;                  /* of its event, for messages */
     struct perf_event_attr attr; /* as resolved, with precise_ip cleared */
+    char *probe;                 /* what a probe's config1 points at, else NULL */
     unsigned group;
     bool snapshot; /* reads as a level, not as a count */
 };
@@ -23,6 +24,7 @@ struct plan_group {
     struct cpuset cpus;    /* may hold offline CPUs; the CPUs option is not applied */
     bool uncore;
     bool can_multiplex;    /* it holds a hardware counter */
+    bool root_only;        /* only metrics of SCOPE_ROOT use it: other cgroups need not count it */
     unsigned first, count; /* its counters, the leader first */
 };
 
@@ -44,6 +46,7 @@ struct plan_metric {
     char name[SERIES_NAME_SIZE];
     char *unit;                  /* NULL if it has none */
     struct plan_counters inputs; /* all that it depends on */
+    int step;                    /* of its scope's program */
 };
 
 enum plan_scope {

@@ -1,0 +1,152 @@
+#include "plan/planner.h"
+
+#include <stdio.h>
+#include <utlist.h>
+
+#include "base/array.h"
+#include "plan/output.h"
+
+int planner_init(struct planner *planner, struct error *error)
+{
+    planner->experience = calloc(planner->machine->pmu_count + 1, sizeof *planner->experience);
+    planner->formulas = program_new();
+    planner->plan = calloc(1, sizeof *planner->plan);
+    if (!planner->experience || !planner->formulas || !planner->plan ||
+        model_init(&planner->model, planner->machine) < 0)
+        return error_oom(error);
+    return resolver_new(&planner->resolver, planner->machine, planner->options, planner->document,
+                        planner->log, error);
+}
+
+void planner_clear(struct planner *planner)
+{
+    struct output *output, *next_output;
+    struct draft *draft, *next_draft;
+
+    for (int uncore = 0; uncore <= 1; uncore++)
+        for (int metrics = 0; metrics <= 1; metrics++)
+            HASH_CLEAR(hh, planner->names[uncore][metrics]);
+    DL_FOREACH_SAFE (planner->outputs, output, next_output)
+        output_free(output);
+    DL_FOREACH_SAFE (planner->drafts, draft, next_draft)
+        free(draft);
+    targets_free(planner->targets);
+    program_free(planner->formulas);
+    strings_clear(&planner->need_pmu);
+    model_clear(&planner->model);
+    free(planner->experience);
+    resolver_free(planner->resolver);
+    plan_free(planner->plan);
+}
+
+bool planner_is_core_type(const struct planner *planner, const struct pmu *pmu)
+{
+    const struct machine *machine = planner->machine;
+
+    for (size_t i = 0; pmu->kind == PMU_CORE && i < machine->pmu_count; i++)
+        if (machine->pmus[i].kind == PMU_CORE && &machine->pmus[i] != pmu)
+            return true;
+    return false;
+}
+
+/* A top-down event's leader counts in the same modes as the event. */
+static struct target *get_slots(struct planner *planner, const struct target *member)
+{
+    struct event_target on = member->on;
+
+    on.attr.config = MODEL_SLOTS;
+    return target_get(&planner->targets, &(struct event){.name = "slots"}, &on);
+}
+
+int uses_add_event(struct planner *planner, struct uses *uses, const struct event *event,
+                   unsigned input)
+{
+    for (size_t i = 0; i < event->target_count; i++) {
+        struct target *target = target_get(&planner->targets, event, &event->targets[i]);
+        struct use *use = target ? ARRAY_APPEND(uses->items, uses->count) : NULL;
+
+        if (!use)
+            return -ENOMEM;
+        *use = (struct use){target, NULL, input};
+        if (model_needs_slots(&planner->model, target->on.pmu, &target->on.attr) &&
+            !(target->leader = get_slots(planner, target)))
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+void uses_clear(struct uses *uses)
+{
+    free(uses->items);
+    *uses = (struct uses){0};
+}
+
+int planner_find(struct planner *planner, const char *text, enum event_section section,
+                 struct event_list *found, struct error *error)
+{
+    int result = resolver_find(planner->resolver, text, section, found, error);
+
+    if (result == -EINVAL || result == -ENOMEM)
+        return result;
+    if (result < 0) {
+        error->code = ENOENT;
+        return -ENOENT;
+    }
+
+    const struct event *event = &found->items[0];
+    if (event->targets[0].kind == PMU_CORE && !machine_has_core_pmu(planner->machine))
+        return error_set(error, ENODEV, "%s needs a hardware PMU, and this machine has none", text);
+    if (event->snapshot && event->targets[0].kind != PMU_UNCORE)
+        return error_set(error, ENOENT, "%s is a level, which cannot be told apart by cgroup",
+                         text);
+    return 0;
+}
+
+/* The first few names, between commas. NULL when out of memory. */
+static char *join(char *const *names, size_t count, const char *comma)
+{
+    const size_t shown = 12;
+    char *joined = strdup(count ? names[0] : "");
+
+    for (size_t i = 1; joined && i < count && i <= shown; i++) {
+        AUTO_FREE char *start = joined;
+
+        joined = i < shown ? text_format("%s%s%s", start, comma, names[i])
+                           : text_format("%s and %zu more", start, count - shown);
+    }
+    return joined;
+}
+
+char *planner_group_title(char *const *names, size_t count)
+{
+    AUTO_FREE char *joined = join(names, count, ",");
+
+    return !joined || count == 1 ? TAKE(joined) : text_format("{%s}", joined);
+}
+
+int planner_drop(struct planner *planner, const char *where, const char *title, unsigned *tally,
+                 struct error *error)
+{
+    if (planner->document->built_in && error->code != ENOSPC)
+        return 0;
+    ++*tally;
+    if (error->code == ENODEV)
+        return strings_add(&planner->need_pmu, title) < 0 ? error_oom(error) : 0;
+    log_warning(planner->log, "%s: leaving out %.300s: %s", where, title, error->message);
+    return 0;
+}
+
+int planner_warn_of_pmu(const struct planner *planner, struct error *error)
+{
+    if (!planner->need_pmu.count)
+        return 0;
+
+    AUTO_FREE char *titles = join(planner->need_pmu.items, planner->need_pmu.count, ", ");
+    if (!titles)
+        return error_oom(error);
+    log_warning(planner->log,
+                "leaving out %.700s: this machine has no hardware PMU; in a virtual machine, "
+                "have the hypervisor pass one through",
+                titles);
+    return 0;
+}
