@@ -5,19 +5,20 @@
 
 #include "machine/privileges.h"
 
-static bool is_probe(const struct machine *machine, const struct perf_event_attr *attr)
+bool counter_is_probe(const struct machine *machine, const struct plan_counter *counter)
 {
     for (size_t i = 0; i < machine->pmu_count; i++)
-        if (machine->pmus[i].type == attr->type)
+        if (machine->pmus[i].type == counter->attr.type)
             return text_ends_with(machine->pmus[i].name, "probe");
     return false;
 }
 
-static const char *missing_remedy(const struct machine *machine, const struct perf_event_attr *attr,
+static const char *missing_remedy(const struct machine *machine, const struct plan_counter *counter,
                                   struct group_place place)
 {
-    bool hardware = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE ||
-                    attr->type == PERF_TYPE_RAW;
+    uint32_t type = counter->attr.type;
+    bool hardware =
+        type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW;
 
     /* The same event has passed its trial without a cgroup. */
     if (place.cgroup_fd >= 0)
@@ -26,7 +27,7 @@ static const char *missing_remedy(const struct machine *machine, const struct pe
     if (hardware && !machine_has_core_pmu(machine))
         return "this machine has no hardware PMU: count software events, or give the VM a "
                "virtual PMU";
-    if (is_probe(machine, attr))
+    if (counter_is_probe(machine, counter))
         return "the kernel does not know the file or function to probe";
     return "this CPU or kernel does not have the event: \"collectd-perf list\" shows those it has";
 }
@@ -65,10 +66,10 @@ static int explain(const struct machine *machine, const struct plan_counter *cou
     const char *remedy = text;
 
     if (code == EACCES || code == EPERM)
-        privileges_explain_perf(machine->root, is_probe(machine, &counter->attr), text,
+        privileges_explain_perf(machine->root, counter_is_probe(machine, counter), text,
                                 sizeof text);
     else if (code == ENOENT)
-        remedy = missing_remedy(machine, &counter->attr, place);
+        remedy = missing_remedy(machine, counter, place);
     else
         remedy = open_remedy(code, member);
     return error_set(error, code, "cannot open %s on CPU %d (%s): %s", counter->name, place.cpu,

@@ -29,3 +29,5 @@ int group_read(const struct machine *machine, size_t count, int leader_fd,
 
 /* Counts nothing and costs nothing. */
 extern const struct plan_counter group_dummy;
+
+bool counter_is_probe(const struct machine *machine, const struct plan_counter *counter);

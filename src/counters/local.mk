@@ -1,3 +1,30 @@
 libcore_a_SOURCES += \
+	src/counters/bpf.c \
+	src/counters/bpf_program.c src/counters/bpf_program.h \
+	src/counters/bpf_rows.c src/counters/bpf_rows.h \
+	src/counters/charge.h \
+	src/counters/counters.c src/counters/counters.h \
+	src/counters/direct.c \
+	src/counters/engine.h \
 	src/counters/group.c src/counters/group.h \
-	src/counters/trial.c src/counters/trial.h
+	src/counters/idle.c src/counters/idle.h \
+	src/counters/layout.c src/counters/layout.h \
+	src/counters/station.c src/counters/station.h \
+	src/counters/trial.c src/counters/trial.h \
+	src/counters/uncore.c src/counters/uncore.h
+
+bpf_sources = src/counters/charge.bpf.c src/counters/charge.h src/counters/kernel_types.h
+EXTRA_DIST += $(bpf_sources)
+BUILT_SOURCES += src/counters/charge.skel.h
+CLEANFILES += src/counters/charge.skel.h src/counters/charge.bpf.o src/counters/charge.full.o
+
+# Linking with bpftool drops the debug information and keeps the BTF. Debian has <asm/types.h> in
+# the multiarch folder, where clang does not look when it compiles for BPF.
+src/counters/charge.skel.h: $(bpf_sources)
+	$(AM_V_GEN)$(MKDIR_P) src/counters
+	$(AM_V_at)$(CLANG) -target bpf -mcpu=v3 -O2 -g -Wall -Wextra $(WERROR) -I$(srcdir)/src \
+		-idirafter /usr/include/`$(CLANG) -print-multiarch` -fdebug-prefix-map=$(srcdir)=. \
+		-c $(srcdir)/src/counters/charge.bpf.c -o src/counters/charge.full.o
+	$(AM_V_at)$(BPFTOOL) gen object src/counters/charge.bpf.o src/counters/charge.full.o
+	$(AM_V_at)$(BPFTOOL) gen skeleton src/counters/charge.bpf.o name charge_bpf >$@.new
+	$(AM_V_at)mv $@.new $@

@@ -21,6 +21,11 @@ static inline void cpuset_add(struct cpuset *set, int cpu)
     set->bits[cpu / 64] |= UINT64_C(1) << (cpu % 64);
 }
 
+static inline void cpuset_remove(struct cpuset *set, int cpu)
+{
+    set->bits[cpu / 64] &= ~(UINT64_C(1) << (cpu % 64));
+}
+
 /* The lowest CPU from `first` on, or -1. */
 int cpuset_next(const struct cpuset *set, int first);
 

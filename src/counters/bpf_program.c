@@ -1,0 +1,198 @@
+#include "counters/bpf_program.h"
+
+#include <bpf/bpf.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+
+#include "counters/charge.skel.h"
+#include "machine/privileges.h"
+
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+#define VERIFIER_LOG_SIZE (4 << 20) /* untouched unless a load fails */
+#define CACHE_LINE 128
+
+static size_t chunk_rows(const struct bpf_programs *programs)
+{
+    return programs->cpu_count * 2 * CHARGE_CHUNK_ROWS;
+}
+
+static int create_chunk(const struct bpf_programs *programs)
+{
+    LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_MMAPABLE);
+
+    return bpf_map_create(BPF_MAP_TYPE_ARRAY, "rows", sizeof(__u32), (__u32)programs->row_size,
+                          (__u32)chunk_rows(programs), &options);
+}
+
+static int map_memory(int fd, size_t size, void **memory)
+{
+    void *mapped = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+    if (mapped == MAP_FAILED)
+        return -errno;
+    *memory = mapped;
+    return 0;
+}
+
+static void fill_settings(struct charge_settings *settings, const struct counting *counting)
+{
+    settings->counters = counting->core.counters;
+    settings->cgroup_v1 = cgroup_tree_mount(counting->tree)->version == 1;
+    for (unsigned i = 0; i < counting->core.group_count; i++) {
+        const struct layout_group *group = &counting->core.groups[i];
+        struct cpuset cpus = counting->plan->groups[i].cpus;
+
+        cpuset_intersect(&cpus, &counting->machine->possible);
+        settings->hybrid |= cpuset_count(&cpus) != cpuset_count(&counting->machine->possible);
+        settings->times[group->first] = (__u16)group->times;
+    }
+}
+
+static void size_maps(struct bpf_programs *programs, const struct counting *counting)
+{
+    struct charge_bpf *skeleton = programs->skeleton;
+    __u32 cpus = (__u32)programs->cpu_count;
+    /* A spare that was taken stays linked until its notice is read. */
+    __u32 links = counting->options->max_cgroups + 2 * CHARGE_SPARE_ROWS;
+
+    /* Rows that are being given back do not count against MaxCgroups. */
+    programs->max_chunks = 2 * links / CHARGE_CHUNK_ROWS + 2;
+    bpf_map__set_max_entries(skeleton->maps.counters, cpus * counting->core.counters);
+    bpf_map__set_max_entries(skeleton->maps.cpus, cpus);
+    bpf_map__set_value_size(skeleton->maps.cpus, (__u32)programs->cpu_size);
+    bpf_map__set_max_entries(skeleton->maps.chunks, programs->max_chunks);
+    bpf_map__set_max_entries(skeleton->maps.links, links);
+    /* Only cgroup v1 can rename. */
+    bpf_program__set_autoload(skeleton->progs.on_rename, skeleton->rodata->settings.cgroup_v1);
+}
+
+/* The verifier's reason stands before the statistics that end its log. */
+static const char *verifier_reason(char *log)
+{
+    for (char *line; (line = strrchr(log, '\n')); *line = '\0')
+        if (line[1] && !text_after(line + 1, "processed "))
+            return line + 1;
+    return log;
+}
+
+static int explain_refusal(int code, char *log, struct error *error)
+{
+    if (code == EPERM && !log[0])
+        return error_set(error, code, "%s", privileges_explain_bpf());
+    if (access(KERNEL_BTF, R_OK) < 0)
+        return error_set(error, code,
+                         "there is no " KERNEL_BTF ": it takes a kernel built with "
+                         "CONFIG_DEBUG_INFO_BTF");
+    if (strstr(log, "bpf_perf_event_read_value#") && code == EINVAL)
+        return error_set(error, code,
+                         "this kernel refuses the helper bpf_perf_event_read_value, without which "
+                         "multiplexed events cannot be scaled: boot another kernel release");
+    if (log[0])
+        return error_set(error, code,
+                         "the kernel refuses the program (%s): it takes Linux 5.11 "
+                         "or later",
+                         verifier_reason(log));
+    return error_set(error, code, "cannot load the program: %s", strerror(code));
+}
+
+static int load(struct bpf_programs *programs, const struct counting *counting, char *log)
+{
+    LIBBPF_OPTS(bpf_object_open_opts, options, .kernel_log_buf = log,
+                .kernel_log_size = VERIFIER_LOG_SIZE);
+    AUTO_CLOSE int sample_chunk = create_chunk(programs);
+
+    if (sample_chunk < 0)
+        return sample_chunk;
+    programs->skeleton = charge_bpf__open_opts(&options);
+    if (!programs->skeleton)
+        return errno ? -errno : -ENOMEM;
+    fill_settings(&programs->skeleton->rodata->settings, counting);
+    size_maps(programs, counting);
+    bpf_map__set_inner_map_fd(programs->skeleton->maps.chunks, sample_chunk);
+    return charge_bpf__load(programs->skeleton);
+}
+
+int bpf_programs_load(struct bpf_programs *programs, const struct counting *counting,
+                      struct error *error)
+{
+    size_t slots_size = counting->core.width * sizeof(__u64);
+    AUTO_FREE char *log = calloc(1, VERIFIER_LOG_SIZE);
+
+    if (!log)
+        return error_oom(error);
+    if (counting->core.counters > CHARGE_MAX_COUNTERS)
+        return error_set(error, E2BIG, "it reads at most %d counters, and there are %u",
+                         CHARGE_MAX_COUNTERS, counting->core.counters);
+    programs->cpu_count = (size_t)counting->machine->cpu_limit;
+    programs->row_size = sizeof(__u64) + slots_size;
+    programs->cpu_size = roundup(sizeof(struct charge_cpu) + slots_size, CACHE_LINE);
+
+    /* libbpf would print to the daemon's stderr. The callback is process-wide, so it is put back.
+     */
+    libbpf_print_fn_t print = libbpf_set_print(NULL);
+    int result = load(programs, counting, log);
+    libbpf_set_print(print);
+    if (result < 0)
+        return explain_refusal(-result, log, error);
+
+    const struct charge_bpf *skeleton = programs->skeleton;
+    programs->counters_fd = bpf_map__fd(skeleton->maps.counters);
+    programs->chunks_fd = bpf_map__fd(skeleton->maps.chunks);
+    programs->links_fd = bpf_map__fd(skeleton->maps.links);
+    programs->spares_fd = bpf_map__fd(skeleton->maps.spares);
+    programs->notices_fd = bpf_map__fd(skeleton->maps.notices);
+    programs->flush_fd = bpf_program__fd(skeleton->progs.flush);
+    programs->notices_lost = &skeleton->bss->notices_lost;
+    result = map_memory(bpf_map__fd(skeleton->maps.cpus), programs->cpu_count * programs->cpu_size,
+                        &programs->cpus);
+    return result < 0 ? error_set(error, -result, "cannot map its state: %s", strerror(-result))
+                      : 0;
+}
+
+int bpf_programs_attach(struct bpf_programs *programs, struct error *error)
+{
+    libbpf_print_fn_t print = libbpf_set_print(NULL);
+
+    /* The flush program is run by hand. */
+    bpf_program__set_autoattach(programs->skeleton->progs.flush, false);
+    int result = charge_bpf__attach(programs->skeleton);
+    libbpf_set_print(print);
+    if (result < 0)
+        return error_set(error, -result, "cannot attach to the tracepoints: %s", strerror(-result));
+    return 0;
+}
+
+void bpf_programs_clear(struct bpf_programs *programs)
+{
+    if (programs->cpus)
+        munmap(programs->cpus, programs->cpu_count * programs->cpu_size);
+    charge_bpf__destroy(programs->skeleton);
+    *programs = (struct bpf_programs){0};
+}
+
+int bpf_programs_add_chunk(const struct bpf_programs *programs, unsigned index, void **memory)
+{
+    AUTO_CLOSE int fd = create_chunk(programs);
+
+    if (fd < 0)
+        return fd;
+    int result = bpf_map_update_elem(programs->chunks_fd, &index, &fd, BPF_ANY);
+    return result < 0 ? result : map_memory(fd, chunk_rows(programs) * programs->row_size, memory);
+}
+
+void bpf_programs_unmap_chunk(const struct bpf_programs *programs, void *memory)
+{
+    munmap(memory, chunk_rows(programs) * programs->row_size);
+}
+
+int bpf_programs_flush(const struct bpf_programs *programs, int cpu, struct charge_flush request,
+                       uint32_t *changed)
+{
+    LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &request, .ctx_size_in = sizeof request,
+                .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = (__u32)cpu);
+    int result = bpf_prog_test_run_opts(programs->flush_fd, &run);
+
+    *changed = result < 0 ? ROW_NONE : run.retval;
+    return result;
+}

@@ -1,0 +1,119 @@
+#include "counters/bpf_rows.h"
+
+#include <bpf/bpf.h>
+
+static int grow(struct rows *rows)
+{
+    AUTO_FREE struct row *added = calloc(CHARGE_CHUNK_ROWS, sizeof *added);
+    struct chunk *chunk = &rows->chunks[rows->chunk_count];
+
+    if (rows->chunk_count == rows->programs->max_chunks || !added)
+        return -ENOMEM;
+    int result =
+        bpf_programs_add_chunk(rows->programs, (unsigned)rows->chunk_count, &chunk->memory);
+    if (result < 0)
+        return result;
+
+    chunk->rows = TAKE(added);
+    for (uint32_t i = CHARGE_CHUNK_ROWS; i--;) {
+        chunk->rows[i].number = (uint32_t)rows->chunk_count * CHARGE_CHUNK_ROWS + i;
+        rows_give_back(rows, &chunk->rows[i]);
+    }
+    rows->chunk_count++;
+    return 0;
+}
+
+/* Afterwards `rows->free` is a row. */
+static int find_free(struct rows *rows)
+{
+    return rows->free ? 0 : grow(rows);
+}
+
+int rows_init(struct rows *rows, const struct bpf_programs *programs)
+{
+    rows->programs = programs;
+    rows->epoch = 1;
+    rows->chunks = calloc(programs->max_chunks, sizeof *rows->chunks);
+
+    int result = rows->chunks ? grow(rows) : -ENOMEM;
+    if (result == 0)
+        rows->free = rows_get(rows, ROW_IDLE)->next;
+    return result;
+}
+
+void rows_clear(struct rows *rows)
+{
+    for (size_t i = 0; i < rows->chunk_count; i++) {
+        bpf_programs_unmap_chunk(rows->programs, rows->chunks[i].memory);
+        free(rows->chunks[i].rows);
+    }
+    free(rows->chunks);
+    *rows = (struct rows){0};
+}
+
+void rows_offer_spares(struct rows *rows)
+{
+    while (rows->spare_count < CHARGE_SPARE_ROWS && find_free(rows) == 0 &&
+           bpf_map_update_elem(rows->programs->spares_fd, NULL, &rows->free->number, BPF_ANY) ==
+               0) {
+        rows->free = rows->free->next;
+        rows->spare_count++;
+    }
+}
+
+int rows_link(struct rows *rows, uint64_t cgroup_id, struct row **row)
+{
+    int links = rows->programs->links_fd, result = find_free(rows);
+
+    if (result < 0)
+        return result;
+    uint32_t number = rows->free->number;
+    result = bpf_map_update_elem(links, &cgroup_id, &number, BPF_NOEXIST);
+    if (result == 0) {
+        rows->free = rows->free->next;
+        rows->epoch++;
+    } else if (result == -EEXIST) {
+        result = bpf_map_lookup_elem(links, &cgroup_id, &number);
+    }
+    if (result < 0)
+        return result;
+    *row = rows_get(rows, number);
+    (*row)->cgroup_id = cgroup_id;
+    return 0;
+}
+
+void rows_unlink(struct rows *rows, struct row *row)
+{
+    bpf_map_delete_elem(rows->programs->links_fd, &row->cgroup_id);
+    rows->epoch++;
+    row->next = NULL;
+    *(rows->leaving ? &rows->last_leaving->next : &rows->leaving) = row;
+    rows->last_leaving = row;
+    rows->leaving_count++;
+}
+
+struct row *rows_take_leaving(struct rows *rows)
+{
+    rows->leaving_count = 0;
+    return TAKE(rows->leaving);
+}
+
+void rows_put_leaving(struct rows *rows, struct row *list)
+{
+    struct row *last = list;
+
+    if (!list)
+        return;
+    while (last->next)
+        last = last->next;
+    if (!rows->leaving)
+        rows->last_leaving = last;
+    last->next = rows->leaving;
+    rows->leaving = list;
+}
+
+void rows_give_back(struct rows *rows, struct row *row)
+{
+    *row = (struct row){.number = row->number, .next = rows->free};
+    rows->free = row;
+}

@@ -1,0 +1,76 @@
+/* What the BPF programs and their loader share.
+ *
+ * Each counted cgroup has a row, and each row exists twice on every CPU: the CPU writes one bank
+ * while user space empties the other. Rows come in chunks, added as cgroups need them. */
+#pragma once
+
+#include <linux/types.h>
+
+#define CHARGE_MAX_COUNTERS 512
+#define CHARGE_MAX_WIDTH (3 * CHARGE_MAX_COUNTERS)
+#define CHARGE_CHUNK_ROWS 256
+#define CHARGE_SPARE_ROWS 256 /* kept ready for cgroups that are about to be made */
+#define CHARGE_CACHE_BITS 8
+#define CHARGE_NAME_SIZE 256
+
+#define ROW_ROOT 0U
+#define ROW_IDLE 1U
+#define ROW_NONE 0xffffffffU
+
+/* A row is a link and then the slots of the core layout. The link chains the rows that changed:
+ * it is 0 in a row that did not, and otherwise holds ROW_LISTED and the next row or ROW_NONE. */
+#define ROW_LISTED (1ULL << 32)
+
+/* Where a row is in its chunk. */
+#define ROW_INDEX(cpu, bank, row)                                                                  \
+    (((cpu)*2 + (bank)) * CHARGE_CHUNK_ROWS + (row) % CHARGE_CHUNK_ROWS)
+
+/* Fixed before loading, so that the verifier removes what does not apply. */
+struct charge_settings {
+    __u32 counters;
+    __u32 cgroup_v1;
+    __u32 hybrid;                     /* some counters are not open on every CPU */
+    __u16 times[CHARGE_MAX_COUNTERS]; /* for a leader, the slot of its group's times; else 0 */
+};
+
+struct charge_cached {
+    __u64 cgroup_id;
+    __u32 row, epoch;
+};
+
+/* Written by its own CPU alone, apart from `active`, `absent` and `failed`. */
+struct charge_cpu {
+    __u64 css_set; /* the running task's; the same one next means the same cgroups */
+    __u32 active;
+    __u32 row;     /* being charged */
+    __u32 bank;    /* being written */
+    __u32 changed; /* the first row of its list */
+    __u32 epoch;   /* cached rows of another are stale */
+    __u32 unused;
+    __u8 absent[CHARGE_MAX_COUNTERS];
+    __u8 failed[CHARGE_MAX_COUNTERS]; /* the errno of a read */
+    struct charge_cached cache[1 << CHARGE_CACHE_BITS];
+    __u64 last[]; /* each slot as it was last read */
+};
+
+/* The arguments of the flush program. After a swap it returns the old bank's first changed row. */
+struct charge_flush {
+    __u64 epoch, swap;
+};
+
+enum notice_kind {
+    NOTICE_MADE,
+    NOTICE_REMOVED,
+    NOTICE_MOVED,   /* a task, while it may be running on another CPU */
+    NOTICE_RENAMED, /* or anything else that takes a scan to understand */
+};
+
+/* Only NOTICE_MADE has the fields from `row` on. */
+struct charge_notice {
+    __u32 kind;
+    __u32 parent_row;
+    __u64 id;
+    __u32 row; /* the spare that it was given, or ROW_NONE */
+    __u64 parent_id, time;
+    char name[CHARGE_NAME_SIZE];
+};

@@ -1,0 +1,80 @@
+/* What the two ways of counting per cgroup have in common. */
+#pragma once
+
+#include "cgroups/tree.h"
+#include "counters/layout.h"
+
+/* Takes raw growth. An `owner` is what the caller gave when it asked for a cgroup's counts. */
+struct sink {
+    /* A row of growth on the CPU that is being read. One owner can get several. */
+    void (*charge)(void *context, void *owner, const uint64_t *growth);
+    /* The same for a socket, in the uncore layout. */
+    void (*charge_socket)(void *context, int socket, const uint64_t *growth);
+    /* All rows of this CPU have been charged. */
+    void (*cpu_done)(void *context, int cpu);
+    /* Some of a plan group's growth is lost: one owner's, or everybody's if that is NULL. */
+    void (*lose)(void *context, void *owner, unsigned group);
+    /* A cgroup that is no longer tracked has had its last charge. */
+    void (*release)(void *context, void *owner);
+    void *context;
+};
+
+/* Shared by all parts of this folder. */
+struct counting {
+    const struct machine *machine;
+    const struct plan *plan;
+    const struct options *options;
+    const struct log *log;
+    struct cgroup_tree *tree;
+    struct sink sink;
+    struct layout core, uncore;
+    struct cpuset cpus; /* those being counted */
+    size_t descriptors, descriptor_budget;
+    bool *warned;     /* for each plan group */
+    uint64_t *growth; /* room for a row of either layout */
+};
+
+/* Tells the sink of a loss, and the log of the group's first. */
+void counting_lose(struct counting *counting, void *owner, unsigned group, const char *cause);
+
+static inline uint64_t counting_now(const struct counting *counting)
+{
+    return counting->machine->calls->now(counting->machine->calls->context);
+}
+
+struct engine;
+
+/* An engine's handle on one cgroup. */
+struct tracked {
+    void *owner;
+    uint64_t since; /* when its counting began */
+};
+
+struct engine_ops {
+    const char *name;
+    bool inclusive; /* a cgroup's growth includes that of its tracked descendants */
+
+    int (*open)(struct engine **engine, struct counting *counting, struct error *error);
+    void (*close)(struct engine *engine);
+
+    /* The root is tracked first. A cgroup's `user` is set for as long as it is tracked.
+     * -ESTALE means that the cgroup is gone. */
+    int (*track)(struct engine *engine, struct cgroup *cgroup, void *owner,
+                 struct tracked **tracked, struct error *error);
+    /* The owner is released once its last growth is charged, and not before its descendants. */
+    void (*untrack)(struct engine *engine, struct tracked *tracked);
+
+    /* Opens the groups that are not open on a CPU; those that fail are losses. */
+    void (*cpu_start)(struct engine *engine, int cpu);
+    /* The CPU has been offline, which killed its counters. */
+    void (*cpu_stop)(struct engine *engine, int cpu);
+
+    /* Charges all growth up to now, and reopens the groups that failed. */
+    void (*collect)(struct engine *engine);
+
+    /* Readable when `notice` has work, which is to pass changes of cgroups on to the tree. */
+    int (*fd)(struct engine *engine);
+    void (*notice)(struct engine *engine);
+};
+
+extern const struct engine_ops bpf_engine, direct_engine;

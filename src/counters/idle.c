@@ -1,0 +1,123 @@
+#include "counters/idle.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+
+#define PROC_STAT_LIMIT (16 << 20)
+
+/* /proc/stat gives idle and iowait in ticks of 10 ms. What that rounds away is carried to the
+ * next interval, so that it does not add up. Any more is not rounding, and is let go. */
+#define LARGEST_DEBT ((int64_t)(30 * MILLISECOND))
+
+struct idle_cpu {
+    bool known;
+    uint64_t total, pending;
+};
+
+struct idle {
+    const struct counting *counting;
+    bool needed;
+    struct idle_cpu *cpus;
+    int64_t *debts; /* for each CPU and counter: idle time that is still to be subtracted */
+};
+
+struct idle *idle_new(const struct counting *counting)
+{
+    size_t cpus = (size_t)counting->machine->cpu_limit;
+    struct idle *idle = calloc(1, sizeof *idle);
+
+    if (!idle)
+        return NULL;
+    idle->counting = counting;
+    idle->cpus = calloc(cpus, sizeof *idle->cpus);
+    idle->debts = calloc(cpus * counting->core.counters + 1, sizeof *idle->debts);
+    if (!idle->cpus || !idle->debts) {
+        idle_free(idle);
+        return NULL;
+    }
+    for (unsigned slot = 0; slot < counting->core.counters; slot++)
+        idle->needed |= counter_is_clock(&counting->plan->counters[slot]);
+    return idle;
+}
+
+void idle_free(struct idle *idle)
+{
+    if (!idle)
+        return;
+    free(idle->cpus);
+    free(idle->debts);
+    free(idle);
+}
+
+/* `line` is "N user nice system idle iowait ...". */
+static void take_line(struct idle *idle, char *line)
+{
+    uint64_t fields[6];
+
+    for (size_t i = 0; i < ARRAY_COUNT(fields); i++)
+        fields[i] = strtoull(line, &line, 10);
+    if (fields[0] >= (uint64_t)idle->counting->machine->cpu_limit)
+        return;
+
+    struct idle_cpu *cpu = &idle->cpus[fields[0]];
+    uint64_t total = (fields[4] + fields[5]) * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+    if (cpu->known && total > cpu->total)
+        cpu->pending += total - cpu->total;
+    cpu->total = MAX(total, cpu->total);
+    cpu->known = true;
+}
+
+bool idle_read(struct idle *idle)
+{
+    AUTO_FREE char *text = NULL;
+    char path[PATH_MAX];
+
+    if (!idle->needed)
+        return true;
+    if (file_path(path, idle->counting->machine->root, "/proc/stat") < 0 ||
+        file_read(path, PROC_STAT_LIMIT, &text, NULL) < 0)
+        return false;
+    for (char *line = strstr(text, "\ncpu"); line; line = strstr(line, "\ncpu")) {
+        line += strlen("\ncpu");
+        if (isdigit((unsigned char)*line))
+            take_line(idle, line);
+    }
+    return true;
+}
+
+void idle_subtract(struct idle *idle, int cpu, const uint64_t *cgroups, uint64_t *host)
+{
+    const struct layout *layout = &idle->counting->core;
+    int64_t *debts = &idle->debts[(size_t)cpu * layout->counters];
+
+    for (unsigned i = 0; idle->needed && i < layout->group_count; i++) {
+        const struct layout_group *group = &layout->groups[i];
+        unsigned __int128 idled = idle->cpus[cpu].pending;
+
+        /* A clock in a hardware group saw only its share of the idle time. */
+        if (group->times && host[group->times])
+            idled = idled * host[group->times + 1] / host[group->times];
+        for (unsigned slot = group->first; slot < group->first + group->count; slot++) {
+            if (!counter_is_clock(&idle->counting->plan->counters[slot]))
+                continue;
+            int64_t busy = (int64_t)host[slot] - (int64_t)idled - debts[slot];
+            int64_t charged = MAX(busy, (int64_t)cgroups[slot]);
+
+            debts[slot] = MIN(charged - busy, LARGEST_DEBT);
+            host[slot] = (uint64_t)charged;
+        }
+    }
+    idle->cpus[cpu].pending = 0;
+}
+
+void idle_restart(struct idle *idle, int cpu)
+{
+    size_t counters = idle->counting->core.counters;
+
+    idle->cpus[cpu] = (struct idle_cpu){0};
+    memset(&idle->debts[(size_t)cpu * counters], 0, counters * sizeof *idle->debts);
+}

@@ -1,0 +1,20 @@
+/* Takes idle time out of the host's clock events, for an engine that does not see switches. */
+#pragma once
+
+#include "counters/engine.h"
+
+struct idle;
+
+/* NULL when out of memory. */
+struct idle *idle_new(const struct counting *counting);
+void idle_free(struct idle *idle);
+
+/* Learns how long each CPU has idled since the call before. False if that cannot be told. */
+bool idle_read(struct idle *idle);
+
+/* Corrects a CPU's row of growth for the whole host. `cgroups` is the sum of the rows of the
+ * topmost cgroups there, which the host's never falls short of. */
+void idle_subtract(struct idle *idle, int cpu, const uint64_t *cgroups, uint64_t *host);
+
+/* Forgets what is owed, as the CPU's counters start anew. */
+void idle_restart(struct idle *idle, int cpu);

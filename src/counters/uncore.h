@@ -1,0 +1,20 @@
+/* Host-wide counters, read on the CPUs that each PMU names and charged to their sockets. */
+#pragma once
+
+#include "counters/engine.h"
+
+struct uncore;
+
+int uncore_open(struct uncore **uncore, struct counting *counting, struct error *error);
+void uncore_close(struct uncore *uncore);
+
+/* The sockets that are counted. */
+const struct cpuset *uncore_sockets(const struct uncore *uncore);
+
+/* Whether a plan group is counted on a socket. */
+bool uncore_covers(const struct uncore *uncore, unsigned group, int socket);
+
+/* False if the CPUs option left a socket out, so that sums for the host would be partial. */
+bool uncore_is_whole(const struct uncore *uncore);
+
+void uncore_collect(struct uncore *uncore);

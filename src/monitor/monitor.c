@@ -1,0 +1,234 @@
+#include "monitor/monitor.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+
+#include "base/clock.h"
+#include "counters/trial.h"
+#include "machine/descriptors.h"
+#include "monitor/reporter.h"
+
+/* However fast cgroups change, the thread rests this long between two rounds of notices. */
+#define REST_MS 5
+
+struct monitor {
+    struct machine *machine;
+    struct plan *plan;
+    struct cgroup_tree *tree;
+    struct counters counters;
+    struct ledger ledger;
+    struct reporter *reporter;
+    uint64_t last_read;
+
+    pthread_mutex_t lock; /* for all of the above that changes */
+    pthread_t thread;
+    bool has_thread;
+    int stop_fd;
+};
+
+static void *follow_cgroups(void *context)
+{
+    struct monitor *monitor = context;
+    const struct counters *counters = &monitor->counters;
+    struct pollfd waits[] = {{.fd = monitor->stop_fd, .events = POLLIN}, {.events = POLLIN}};
+
+    while (!waits[0].revents) {
+        pthread_mutex_lock(&monitor->lock);
+        if (waits[1].revents)
+            counters->ops->notice(counters->engine);
+        waits[1].fd = counters->ops->fd(counters->engine);
+        pthread_mutex_unlock(&monitor->lock);
+
+        if (waits[1].revents)
+            poll(waits, 1, REST_MS);
+        waits[1].revents = 0;
+        if (poll(waits, 2, -1) < 0)
+            poll(waits, 1, REST_MS);
+    }
+    return NULL;
+}
+
+static int start_thread(struct monitor *monitor, struct error *error)
+{
+    pthread_attr_t attributes;
+    sigset_t all;
+
+    monitor->stop_fd = descriptor_lift(eventfd(0, EFD_CLOEXEC));
+    if (monitor->stop_fd < 0)
+        return error_set(error, errno, "cannot make an eventfd: %s", strerror(errno));
+
+    sigfillset(&all);
+    pthread_attr_init(&attributes);
+    int code = pthread_attr_setsigmask_np(&attributes, &all);
+    if (code == 0)
+        code = pthread_create(&monitor->thread, &attributes, follow_cgroups, monitor);
+    pthread_attr_destroy(&attributes);
+    if (code != 0)
+        return error_set(error, code, "cannot start a thread: %s", strerror(code));
+    monitor->has_thread = true;
+    pthread_setname_np(monitor->thread, "perf cgroups");
+    return 0;
+}
+
+void monitor_free(struct monitor *monitor)
+{
+    if (!monitor)
+        return;
+    if (monitor->has_thread) {
+        eventfd_write(monitor->stop_fd, 1);
+        pthread_join(monitor->thread, NULL);
+    }
+    cleanup_close(&monitor->stop_fd);
+    reporter_free(monitor->reporter);
+    counters_clear(&monitor->counters);
+    ledger_clear(&monitor->ledger);
+    cgroup_tree_free(monitor->tree);
+    plan_free(monitor->plan);
+    machine_free(monitor->machine);
+    pthread_mutex_destroy(&monitor->lock);
+    free(monitor);
+}
+
+static int start_counting(struct monitor *monitor, const struct options *options,
+                          const struct log *log, struct error *error)
+{
+    struct cgroup_listener listener = ledger_listener(&monitor->ledger);
+    struct counting *counting = &monitor->counters.counting;
+
+    if (monitor->plan->group_count == 0)
+        return error_set(error, ENOENT,
+                         "this machine can count none of the events: \"collectd-perf list\" shows "
+                         "those that it has");
+    if (cgroup_tree_new(&monitor->tree, options, &listener, log, error) < 0)
+        return error_result(error);
+    *counting = (struct counting){.machine = monitor->machine,
+                                  .plan = monitor->plan,
+                                  .options = options,
+                                  .log = log,
+                                  .tree = monitor->tree,
+                                  .sink = ledger_sink(&monitor->ledger)};
+    if (counters_init(&monitor->counters) < 0 ||
+        ledger_init(&monitor->ledger, &monitor->counters) < 0)
+        return error_oom(error);
+    monitor->reporter = reporter_new(&monitor->ledger);
+    if (!monitor->reporter)
+        return error_oom(error);
+    if (counters_open(&monitor->counters, error) < 0)
+        return error_result(error);
+    if (ledger_add_sockets(&monitor->ledger) < 0)
+        return error_oom(error);
+
+    int result = cgroup_tree_scan(monitor->tree, counting_now(counting), error);
+    if (!monitor->ledger.accounts && monitor->ledger.refusal.code)
+        *error = monitor->ledger.refusal;
+    else if (result == 0)
+        return 0;
+    return error_result(error);
+}
+
+int monitor_start(struct monitor **started, struct machine *machine, struct plan *plan,
+                  const struct options *options, const struct log *log, struct error *error)
+{
+    AUTO(monitor_free) struct monitor *monitor = calloc(1, sizeof *monitor);
+
+    if (!monitor) {
+        plan_free(plan);
+        machine_free(machine);
+        return error_oom(error);
+    }
+    monitor->machine = machine;
+    monitor->plan = plan;
+    monitor->stop_fd = -1;
+    pthread_mutex_init(&monitor->lock, NULL);
+    if (start_counting(monitor, options, log, error) < 0)
+        return error_result(error);
+
+    /* Cgroups were opened one after another. Dropping what they have counted gives all one start.
+     */
+    monitor->last_read = counting_now(&monitor->counters.counting);
+    counters_collect(&monitor->counters);
+    ledger_restart(&monitor->ledger, monitor->last_read);
+    if (start_thread(monitor, error) < 0)
+        return error_result(error);
+    *started = TAKE(monitor);
+    return 0;
+}
+
+int monitor_open(struct monitor **monitor, const struct options *options, const struct log *log,
+                 struct error *error)
+{
+    AUTO(machine_free) struct machine *machine = NULL;
+    struct plan *plan;
+
+    if (machine_load(&machine, options_root(options), error) < 0)
+        return error_result(error);
+    struct trial trial = {machine, &options->cpus, log};
+    struct plan_judge judge = {trial_fits, &trial};
+    if (plan_make(&plan, machine, options, &judge, log, error) < 0)
+        return error_result(error);
+    return monitor_start(monitor, TAKE(machine), plan, options, log, error);
+}
+
+/* Reports the interval from the last read to `end`. Called with the lock held. */
+static int finish_interval(struct monitor *monitor, uint64_t end, const struct report **report,
+                           struct error *error)
+{
+    struct interval interval = {.start = monitor->last_read,
+                                .end = end,
+                                .wall_offset = clock_read(CLOCK_REALTIME) -
+                                               counting_now(&monitor->counters.counting)};
+
+    ledger_fill(&monitor->ledger);
+    const struct report *made = reporter_make(monitor->reporter, interval);
+    if (!made)
+        return error_oom(error);
+    ledger_reset(&monitor->ledger, end);
+    monitor->last_read = end;
+    *report = made;
+    return 0;
+}
+
+int monitor_begin(struct monitor *monitor, const struct report **report, struct error *error)
+{
+    pthread_mutex_lock(&monitor->lock);
+    int result = finish_interval(monitor, monitor->last_read, report, error);
+    pthread_mutex_unlock(&monitor->lock);
+    return result;
+}
+
+int monitor_read(struct monitor *monitor, const struct report **report, struct error *error)
+{
+    const struct counters *counters = &monitor->counters;
+
+    pthread_mutex_lock(&monitor->lock);
+    counters->ops->notice(counters->engine);
+    uint64_t now = counting_now(&counters->counting);
+    ledger_expire(&monitor->ledger, now);
+    counters_collect(&monitor->counters);
+    cgroup_tree_update(monitor->tree, now);
+    /* The update may have wanted or dropped cgroups. */
+    counters->ops->notice(counters->engine);
+    int result = finish_interval(monitor, now, report, error);
+    pthread_mutex_unlock(&monitor->lock);
+    return result;
+}
+
+struct monitor_status monitor_status(struct monitor *monitor)
+{
+    const struct counters *counters = &monitor->counters;
+
+    pthread_mutex_lock(&monitor->lock);
+    struct monitor_status status = {
+        .machine = monitor->machine,
+        .plan = monitor->plan,
+        .tree = monitor->tree,
+        .engine = counters->ops->name,
+        .fallback = counters->fallback[0] ? counters->fallback : NULL,
+        .descriptors = counters->counting.descriptors,
+        .running = reporter_running(monitor->reporter),
+    };
+    pthread_mutex_unlock(&monitor->lock);
+    return status;
+}

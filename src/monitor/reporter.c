@@ -1,0 +1,372 @@
+#include "monitor/reporter.h"
+
+#include <math.h>
+#include <sys/param.h>
+#include <utlist.h>
+
+#include "base/clock.h"
+#include "monitor/health.h"
+#include "monitor/outputs.h"
+
+/* How a plan group fared in the series that is being reported. */
+struct group_state {
+    uint64_t enabled, running;
+    bool lost;
+    bool absent; /* it does not exist on this socket */
+};
+
+struct reporter {
+    const struct ledger *ledger;
+    const struct plan *plan;
+    struct outputs cgroup_outputs, socket_outputs;
+    struct cpuset cpus; /* those that have been counted at any time */
+    struct group_health *health;
+    double *percents;
+
+    struct interval interval;
+    struct group_state *groups;
+    double *counts, *values; /* what metrics take and give */
+
+    struct report report;
+    size_t row_room, sample_room;
+};
+
+void reporter_free(struct reporter *reporter)
+{
+    if (!reporter)
+        return;
+    free(reporter->cgroup_outputs.items);
+    free(reporter->socket_outputs.items);
+    free(reporter->health);
+    free(reporter->percents);
+    free(reporter->groups);
+    free(reporter->counts);
+    free(reporter->values);
+    free(reporter->report.rows);
+    free(reporter->report.samples);
+    free(reporter);
+}
+DEFINE_AUTO(struct reporter, reporter_free)
+
+struct reporter *reporter_new(const struct ledger *ledger)
+{
+    const struct counting *counting = &ledger->counters->counting;
+    const struct plan *plan = counting->plan;
+    AUTO(reporter_free) struct reporter *reporter = calloc(1, sizeof *reporter);
+    size_t metrics = 0;
+
+    if (!reporter)
+        return NULL;
+    for (int scope = 0; scope < SCOPE_COUNT; scope++)
+        metrics = MAX(metrics, plan->metrics[scope].count);
+    reporter->ledger = ledger;
+    reporter->plan = plan;
+    reporter->health = calloc(plan->group_count + 1, sizeof *reporter->health);
+    reporter->percents = calloc(plan->group_count + 1, sizeof *reporter->percents);
+    reporter->groups = calloc(plan->group_count + 1, sizeof *reporter->groups);
+    reporter->counts = calloc(plan->counter_count + 1, sizeof *reporter->counts);
+    reporter->values = calloc(metrics + 1, sizeof *reporter->values);
+    if (!reporter->health || !reporter->percents || !reporter->groups || !reporter->counts ||
+        !reporter->values || outputs_list(&reporter->cgroup_outputs, counting, false) < 0 ||
+        outputs_list(&reporter->socket_outputs, counting, true) < 0)
+        return NULL;
+    return TAKE(reporter);
+}
+
+const double *reporter_running(const struct reporter *reporter)
+{
+    return reporter->percents;
+}
+
+static int reserve(void *items_address, size_t *room, size_t needed, size_t item_size)
+{
+    void **items = items_address;
+
+    if (needed <= *room)
+        return 0;
+    void *larger = reallocarray(*items, needed + needed / 2, item_size);
+    if (!larger)
+        return -ENOMEM;
+    *items = larger;
+    *room = needed + needed / 2;
+    return 0;
+}
+
+/* Starts a row with room for `most` samples. */
+static struct report_row *add_row(struct reporter *reporter, const char *instance,
+                                  const char *title, size_t most)
+{
+    struct report *report = &reporter->report;
+
+    if (reserve(&report->rows, &reporter->row_room, report->row_count + 1, sizeof *report->rows) ||
+        reserve(&report->samples, &reporter->sample_room, report->sample_count + most,
+                sizeof *report->samples))
+        return NULL;
+    report->rows[report->row_count] =
+        (struct report_row){.instance = instance, .title = title, .first = report->sample_count};
+    return &report->rows[report->row_count++];
+}
+
+static void add_sample(struct reporter *reporter, struct sample sample)
+{
+    reporter->report.samples[reporter->report.sample_count++] = sample;
+}
+
+/* Adds a tally to the state of its layout's groups, and to the counts for metrics. */
+static void load(struct reporter *reporter, const struct layout *layout,
+                 const struct series *series, struct tally tally, bool first)
+{
+    double *counts = reporter->counts + layout->first_counter;
+
+    for (unsigned i = 0; i < layout->group_count; i++) {
+        const struct layout_group *group = &layout->groups[i];
+        struct group_state *state = &reporter->groups[group->index];
+
+        if (first)
+            *state = (struct group_state){0};
+        state->lost |= series->lost[i] || reporter->ledger->lost[group->index];
+        bool starved = false;
+        if (group->times) {
+            state->enabled += tally.raw[group->times];
+            state->running += tally.raw[group->times + 1];
+            starved = tally.raw[group->times] > 0 && tally.raw[group->times + 1] == 0;
+        }
+        for (unsigned slot = group->first; slot < group->first + group->count; slot++)
+            counts[slot] = (first ? 0 : counts[slot]) +
+                           (state->lost || starved ? NAN : (double)tally.growth[slot]);
+    }
+}
+
+static const struct group_state *state_of(const struct reporter *reporter, unsigned counter)
+{
+    return &reporter->groups[reporter->plan->counters[counter].group];
+}
+
+/* `share` is the part of the interval that an output was counted. */
+static void add_time_counted(struct reporter *reporter, const char *name, bool *multiplexed,
+                             double share)
+{
+    *multiplexed |= share < 1;
+    if (*multiplexed)
+        add_sample(reporter,
+                   (struct sample){.name = name, .kind = SAMPLE_RUNNING, .gauge = 100 * share});
+}
+
+static void add_count(struct reporter *reporter, const struct layout *layout,
+                      const struct output *output, struct series *series, struct tally tally,
+                      bool *multiplexed)
+{
+    struct sample sample = {.name = output->name, .kind = output->kind};
+    const uint64_t *sent = &series->sent[output->part * layout->counters];
+    uint64_t enabled = 0, running = 0;
+    bool lost = false, absent = true;
+
+    for (size_t i = 0; i < output->counters.count; i++) {
+        const struct group_state *state = state_of(reporter, output->counters.items[i]);
+        unsigned slot = output->counters.items[i] - layout->first_counter;
+
+        lost |= state->lost;
+        absent &= state->absent;
+        enabled += state->enabled;
+        running += state->running;
+        sample.total += tally.total[slot];
+        sample.growth += tally.growth[slot];
+        sample.start += sent[slot];
+    }
+    /* A removed cgroup has no later value that would hold what is withheld now. */
+    if (absent || (lost && series->members > 0))
+        return;
+    sample.total &= TALLY_TOTAL_MASK;
+    sample.start &= TALLY_TOTAL_MASK;
+    add_sample(reporter, sample);
+    add_time_counted(reporter, output->name, multiplexed,
+                     running < enabled ? (double)running / (double)enabled : 1);
+}
+
+static double least_share(const struct reporter *reporter, const struct plan_counters *inputs)
+{
+    double least = 1;
+
+    for (size_t i = 0; i < inputs->count; i++) {
+        const struct group_state *state = state_of(reporter, inputs->items[i]);
+
+        if (state->running < state->enabled)
+            least = fmin(least, (double)state->running / (double)state->enabled);
+    }
+    return least;
+}
+
+static void add_metrics(struct reporter *reporter, enum plan_scope scope,
+                        const struct series *series, bool *multiplexed)
+{
+    const struct plan_metrics *metrics = &reporter->plan->metrics[scope];
+    enum sample_kind kind = scope == SCOPE_SOCKET ? SAMPLE_UNCORE_METRIC : SAMPLE_METRIC;
+    uint64_t length = reporter->interval.end - MAX(reporter->interval.start, series->since);
+    bool partial = false;
+
+    if (metrics->count == 0 || length == 0)
+        return;
+    for (size_t i = 0; i < reporter->plan->group_count; i++)
+        partial |= reporter->groups[i].running < reporter->groups[i].enabled;
+    plan_evaluate(metrics, reporter->counts, (double)length / SECOND, reporter->values);
+
+    for (size_t i = 0; i < metrics->count; i++) {
+        const struct plan_metric *metric = &metrics->items[i];
+
+        if (isfinite(reporter->values[i]))
+            add_sample(
+                reporter,
+                (struct sample){.name = metric->name, .kind = kind, .gauge = reporter->values[i]});
+        add_time_counted(reporter, metric->name, &multiplexed[i],
+                         partial ? least_share(reporter, &metric->inputs) : 1);
+    }
+}
+
+/* Sums the sockets, for the host's metrics. */
+static void load_host_uncore(struct reporter *reporter)
+{
+    const struct ledger *ledger = reporter->ledger;
+    const struct series_shape *shape = &ledger->socket_shape;
+    bool first = true;
+
+    for (size_t i = 0; i < ledger->socket_limit; i++) {
+        if (!ledger->sockets[i])
+            continue;
+        load(reporter, shape->layout, ledger->sockets[i],
+             series_tally(shape, ledger->sockets[i], 0), first);
+        first = false;
+    }
+    if (!uncore_is_whole(ledger->counters->uncore))
+        for (unsigned slot = 0; slot < shape->layout->counters; slot++)
+            reporter->counts[shape->layout->first_counter + slot] = NAN;
+}
+
+static void mark_absent(struct reporter *reporter, const struct layout *layout, int socket)
+{
+    for (unsigned i = 0; i < layout->group_count; i++) {
+        const struct layout_group *group = &layout->groups[i];
+
+        reporter->groups[group->index].absent =
+            !uncore_covers(reporter->ledger->counters->uncore, group->index, socket);
+    }
+}
+
+static void note_health(struct reporter *reporter, const struct layout *layout, struct tally tally)
+{
+    for (unsigned i = 0; i < layout->group_count; i++) {
+        const struct layout_group *group = &layout->groups[i];
+
+        if (!group->times)
+            continue;
+        reporter->health[group->index].enabled += (double)tally.raw[group->times];
+        reporter->health[group->index].running += (double)tally.raw[group->times + 1];
+    }
+}
+
+/* A socket has nothing to say of a metric whose events all live elsewhere. */
+static void blank_absent(struct reporter *reporter)
+{
+    const struct plan_metrics *metrics = &reporter->plan->metrics[SCOPE_SOCKET];
+
+    for (size_t i = 0; i < metrics->count; i++) {
+        const struct plan_counters *inputs = &metrics->items[i].inputs;
+        bool absent = true;
+
+        for (size_t j = 0; j < inputs->count; j++)
+            absent &= state_of(reporter, inputs->items[j])->absent;
+        for (size_t j = 0; absent && j < inputs->count; j++)
+            reporter->counts[inputs->items[j]] = NAN;
+    }
+}
+
+/* `socket` is -1 for a cgroup. */
+static int add_series(struct reporter *reporter, struct series *series, int socket)
+{
+    const struct ledger *ledger = reporter->ledger;
+    const struct series_shape *shape = socket < 0 ? &ledger->cgroup_shape : &ledger->socket_shape;
+    const struct outputs *outputs =
+        socket < 0 ? &reporter->cgroup_outputs : &reporter->socket_outputs;
+    enum plan_scope scope = socket >= 0       ? SCOPE_SOCKET
+                            : series->is_root ? SCOPE_ROOT
+                                              : SCOPE_CGROUP;
+    struct tally tally = series_tally(shape, series, 0);
+
+    note_health(reporter, shape->layout, tally);
+    if (!series_is_due(series, reporter->interval.end))
+        return 0;
+    struct report_row *row = add_row(reporter, series->name, series->title, 2 * shape->outputs);
+    if (!row)
+        return -ENOMEM;
+
+    load(reporter, shape->layout, series, tally, true);
+    if (socket >= 0)
+        mark_absent(reporter, shape->layout, socket);
+    size_t next = 0;
+    for (; next < outputs->count && outputs->items[next].part == 0; next++)
+        add_count(reporter, shape->layout, &outputs->items[next], series, tally,
+                  &series->multiplexed[next]);
+    if (scope == SCOPE_ROOT)
+        load_host_uncore(reporter);
+    else if (scope == SCOPE_SOCKET)
+        blank_absent(reporter);
+    add_metrics(reporter, scope, series, &series->multiplexed[outputs->count]);
+
+    for (size_t part = 0; next < outputs->count; next++) {
+        const struct output *output = &outputs->items[next];
+
+        if (!cpuset_has(&reporter->cpus, (int)output->part - 1))
+            continue;
+        if (output->part != part) {
+            part = output->part;
+            tally = series_tally(shape, series, part);
+            load(reporter, shape->layout, series, tally, true);
+        }
+        add_count(reporter, shape->layout, output, series, tally, &series->multiplexed[next]);
+    }
+
+    row->count = reporter->report.sample_count - row->first;
+    if (series->fresh && series->since < reporter->interval.end)
+        row->start_time = series->since + reporter->interval.wall_offset;
+    if (row->count == 0)
+        reporter->report.row_count--;
+    return 0;
+}
+
+static int add_health(struct reporter *reporter)
+{
+    struct report *report = &reporter->report;
+    struct report_row *row = add_row(reporter, "", "health", HEALTH_SAMPLES);
+    uint64_t now = counting_now(&reporter->ledger->counters->counting);
+
+    if (!row)
+        return -ENOMEM;
+    health_review(reporter->ledger, reporter->health, reporter->percents,
+                  reporter->interval.end - reporter->interval.start);
+    health_describe(reporter->ledger, reporter->health, reporter->percents, report->sample_count,
+                    (double)(now - reporter->interval.end) / SECOND,
+                    &report->samples[report->sample_count]);
+    report->sample_count += row->count = HEALTH_SAMPLES;
+    return 0;
+}
+
+const struct report *reporter_make(struct reporter *reporter, struct interval interval)
+{
+    const struct ledger *ledger = reporter->ledger;
+    struct report *report = &reporter->report;
+    struct series *series;
+
+    reporter->interval = interval;
+    report->time = interval.end + interval.wall_offset;
+    report->seconds = (double)(interval.end - interval.start) / SECOND;
+    report->row_count = report->sample_count = 0;
+    CPUSET_FOR_EACH (cpu, &ledger->counters->counting.cpus)
+        cpuset_add(&reporter->cpus, cpu);
+
+    DL_FOREACH (ledger->series, series)
+        if (add_series(reporter, series, -1) < 0)
+            return NULL;
+    for (size_t i = 0; i < ledger->socket_limit; i++)
+        if (ledger->sockets[i] && add_series(reporter, ledger->sockets[i], (int)i) < 0)
+            return NULL;
+    return add_health(reporter) < 0 ? NULL : report;
+}

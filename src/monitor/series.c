@@ -1,0 +1,88 @@
+#include "monitor/series.h"
+
+static size_t tally_numbers(const struct series_shape *shape)
+{
+    return shape->parts * tally_size(shape->layout);
+}
+
+struct series *series_new(const struct series_shape *shape, uint64_t since)
+{
+    const struct layout *layout = shape->layout;
+    size_t sent = shape->parts * layout->counters;
+    size_t numbers = layout->width + tally_numbers(shape) + sent;
+    struct series *series = calloc(1, sizeof *series + numbers * sizeof(uint64_t) +
+                                          (layout->group_count + shape->outputs) * sizeof(bool));
+
+    if (!series)
+        return NULL;
+    series->fresh = true;
+    series->since = since;
+    series->row = (uint64_t *)(series + 1);
+    series->tallies = series->row + layout->width;
+    series->sent = series->tallies + tally_numbers(shape);
+    series->lost = (bool *)(series->sent + sent);
+    series->multiplexed = series->lost + layout->group_count;
+    return series;
+}
+
+void series_free(struct series *series)
+{
+    if (series)
+        free(series->name);
+    free(series);
+}
+
+int series_set_name(struct series *series, const char *name, const char *title)
+{
+    char *both = malloc(strlen(name) + strlen(title) + 2);
+
+    if (!both)
+        return -ENOMEM;
+    series->name = both;
+    series->title = stpcpy(both, name) + 1;
+    stpcpy(series->title, title);
+    return 0;
+}
+
+void series_absorb(const struct series_shape *shape, struct series *series,
+                   const struct series *other)
+{
+    for (size_t i = 0; i < tally_numbers(shape); i++)
+        series->tallies[i] += other->tallies[i];
+    for (size_t i = 0; i < shape->layout->group_count; i++)
+        series->lost[i] |= other->lost[i];
+}
+
+void series_fill(const struct series_shape *shape, struct series *series)
+{
+    if (shape->layout->width == shape->layout->counters)
+        return;
+    for (size_t part = 0; part < shape->parts; part++)
+        tally_fill(shape->layout, series_tally(shape, series, part),
+                   series_tally(shape, series, 0));
+}
+
+void series_reset(const struct series_shape *shape, struct series *series, bool sent, uint64_t now)
+{
+    size_t counters = shape->layout->counters;
+
+    for (size_t part = 0; part < shape->parts; part++) {
+        struct tally tally = series_tally(shape, series, part);
+
+        if (sent)
+            memcpy(&series->sent[part * counters], tally.total, counters * sizeof *tally.total);
+        tally_reset(shape->layout, tally);
+    }
+    memset(series->lost, 0, shape->layout->group_count * sizeof *series->lost);
+    if (sent) {
+        series->fresh = false;
+        series->sent_at = now;
+    }
+}
+
+void series_restart(const struct series_shape *shape, struct series *series, uint64_t now)
+{
+    memset(series->tallies, 0, tally_numbers(shape) * sizeof *series->tallies);
+    series_reset(shape, series, false, now);
+    series->since = now;
+}

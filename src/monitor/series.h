@@ -1,0 +1,59 @@
+/* The numbers that are sent under one name: a cgroup's, a namespace's or a socket's. */
+#pragma once
+
+#include <uthash.h>
+
+#include "monitor/tally.h"
+
+/* What all series of one layout have in common. */
+struct series_shape {
+    const struct layout *layout;
+    size_t parts;   /* tallies: one for the whole, and with PerCPU one for each CPU */
+    size_t outputs; /* values that can be multiplexed */
+};
+
+struct series {
+    char *name, *title; /* NULL until its cgroup is named */
+    unsigned members;   /* the cgroups that add to it; with none, it is sent one last time */
+    bool fresh;         /* its start has not been sent */
+    bool touched;       /* `row` holds something */
+    bool dormant;       /* it has had its last value, and its name may come back */
+    bool is_root;
+    uint64_t since;   /* when its counting began or resumed */
+    uint64_t sent_at; /* the time of its last report */
+    struct series *prev, *next, *next_touched;
+    UT_hash_handle hh;
+
+    uint64_t *row;     /* raw growth on the CPU that is being read */
+    uint64_t *tallies; /* `parts` of them */
+    uint64_t *sent;    /* for each part and counter: the total at the last report */
+    bool *lost;        /* for each group of the layout, in this interval */
+    bool *multiplexed; /* for each output: has it ever been? */
+};
+
+/* NULL when out of memory. */
+struct series *series_new(const struct series_shape *shape, uint64_t since);
+void series_free(struct series *series);
+
+/* Returns 0 or -ENOMEM. */
+int series_set_name(struct series *series, const char *name, const char *title);
+
+/* Part 0 is the whole, and part N + 1 is CPU N. */
+static inline struct tally series_tally(const struct series_shape *shape,
+                                        const struct series *series, size_t part)
+{
+    return tally_at(shape->layout, series->tallies + part * tally_size(shape->layout));
+}
+
+/* Adds all that `other` has counted, which must not have been sent. */
+void series_absorb(const struct series_shape *shape, struct series *series,
+                   const struct series *other);
+
+/* Completes the interval's numbers. Doing it twice changes nothing. */
+void series_fill(const struct series_shape *shape, struct series *series);
+
+/* Starts the next interval, after this one was sent or not. */
+void series_reset(const struct series_shape *shape, struct series *series, bool sent, uint64_t now);
+
+/* Forgets all that was counted. */
+void series_restart(const struct series_shape *shape, struct series *series, uint64_t now);
