@@ -21,3 +21,6 @@ struct strings {
 /* Adds a copy. Returns 0 or -ENOMEM. */
 int strings_add(struct strings *strings, const char *text);
 void strings_clear(struct strings *strings);
+
+/* For `AUTO_STRINGS struct strings names = {0};`. */
+#define AUTO_STRINGS __attribute__((cleanup(strings_clear)))

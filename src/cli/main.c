@@ -95,8 +95,9 @@ int main(int argc, char **argv)
     options_init(&call.options);
     int status = run(&call, argc - 1, argv + 1);
     options_clear(&call.options);
-    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE) {
-        log_error(&call.log, "cannot write the output: %m");
+    int failure = output_flush();
+    if (failure && failure != EPIPE) {
+        log_error(&call.log, "cannot write the output: %s", strerror(failure));
         return STATUS_FAILED;
     }
     return status;

@@ -38,6 +38,15 @@ void output_message(FILE *stream, enum log_level level, const char *message)
             output_style(stream, STYLE_PLAIN), message);
 }
 
+int output_flush(void)
+{
+    static int failure;
+
+    if (!failure && (ferror(stdout) || fflush(stdout) != 0))
+        failure = errno ?: EIO;
+    return failure;
+}
+
 static char *plain_copy(const char *text)
 {
     char *copy = strdup(text);

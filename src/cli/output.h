@@ -27,6 +27,9 @@ const char *output_style(FILE *stream, enum style style);
 /* Prints "warning: MESSAGE" or the like. */
 void output_message(FILE *stream, enum log_level level, const char *message);
 
+/* Flushes stdout. Returns 0, or the errno of the first write that failed. */
+int output_flush(void);
+
 /* A JSON string of the text made plain; null for NULL. */
 struct json_object *output_json_text(const char *text);
 

@@ -1,0 +1,10 @@
+# Linked as a program with -shared: libtool would add nothing but a .la file.
+plugin_PROGRAMS = perf.so
+perf_so_CPPFLAGS = $(AM_CPPFLAGS) $(COLLECTD_CPPFLAGS)
+perf_so_LDFLAGS = -shared
+perf_so_LDADD = $(core_libs)
+perf_so_SOURCES = \
+	src/plugin/block.c src/plugin/block.h \
+	src/plugin/dispatch.c src/plugin/dispatch.h \
+	src/plugin/pacer.c src/plugin/pacer.h \
+	src/plugin/perf.c

@@ -1,0 +1,118 @@
+#include "plugin/dispatch.h"
+
+#include <collectd/core/daemon/plugin.h>
+
+#include "base/clock.h"
+
+/* A default UDP receive buffer holds some 800 values of write_influxdb_udp, the wordiest writer. */
+#define BURST 200
+/* The write threads would otherwise let a value overtake the start of its series. */
+#define START_GAP (10 * MILLISECOND)
+
+struct stream {
+    value_list_t list;
+    value_t value;
+    enum sample_kind kind; /* whose plugin and type the list holds */
+    struct pacer *pacer;
+    size_t sent, total;
+};
+
+static void set_field(char field[static DATA_MAX_NAME_LEN], const char *text)
+{
+    size_t length = strnlen(text, DATA_MAX_NAME_LEN - 1);
+
+    memcpy(field, text, length);
+    field[length] = '\0';
+}
+
+static void stream_init(struct stream *stream, struct pacer *pacer, size_t total)
+{
+    *stream = (struct stream){
+        .list = {.values = &stream->value, .values_len = 1, .interval = plugin_get_interval()},
+        .kind = SAMPLE_KIND_COUNT,
+        .pacer = pacer,
+        .total = total,
+    };
+}
+
+static void begin_row(struct stream *stream, const struct report_row *row, uint64_t time)
+{
+    set_field(stream->list.plugin_instance, row->instance);
+    stream->list.time = NS_TO_CDTIME_T(time);
+}
+
+static void send_value(struct stream *stream, const struct sample *sample, value_t value)
+{
+    if (sample->kind != stream->kind) {
+        stream->kind = sample->kind;
+        set_field(stream->list.plugin, sample_types[sample->kind].plugin);
+        set_field(stream->list.type, sample_types[sample->kind].type);
+    }
+    set_field(stream->list.type_instance, sample->name);
+    stream->value = value;
+    plugin_dispatch_values(&stream->list);
+    if (++stream->sent % BURST == 0 && stream->sent < stream->total)
+        pacer_pause(stream->pacer, (stream->total - stream->sent + BURST - 1) / BURST);
+}
+
+static size_t count_starts(const struct report *report)
+{
+    size_t count = 0;
+
+    for (const struct report_row *row = report->rows; row < report->rows + report->row_count; row++)
+        for (size_t i = 0; row->start_time && i < row->count; i++)
+            count += sample_is_count(report->samples[row->first + i].kind);
+    return count;
+}
+
+static void send_starts(struct stream *stream, const struct report *report,
+                        const struct report_row *row)
+{
+    begin_row(stream, row, row->start_time);
+    for (size_t i = 0; i < row->count; i++) {
+        const struct sample *sample = &report->samples[row->first + i];
+
+        if (sample_is_count(sample->kind))
+            send_value(stream, sample, (value_t){.derive = (derive_t)sample->start});
+    }
+}
+
+static void send_values(struct stream *stream, const struct report *report,
+                        const struct report_row *row)
+{
+    begin_row(stream, row, report->time);
+    for (size_t i = 0; i < row->count; i++) {
+        const struct sample *sample = &report->samples[row->first + i];
+
+        send_value(stream, sample,
+                   sample_is_count(sample->kind) ? (value_t){.derive = (derive_t)sample->total}
+                                                 : (value_t){.gauge = sample->gauge});
+    }
+}
+
+void dispatch_report(const struct report *report, struct pacer *pacer)
+{
+    size_t starts = count_starts(report);
+    struct stream stream;
+
+    stream_init(&stream, pacer, starts + report->sample_count);
+    if (starts) {
+        struct timespec gap = clock_timespec(START_GAP);
+
+        for (size_t i = 0; i < report->row_count; i++)
+            if (report->rows[i].start_time)
+                send_starts(&stream, report, &report->rows[i]);
+        TEMP_FAILURE_RETRY(nanosleep(&gap, &gap));
+    }
+    for (size_t i = 0; i < report->row_count; i++)
+        send_values(&stream, report, &report->rows[i]);
+}
+
+void dispatch_down(void)
+{
+    struct stream stream;
+
+    stream_init(&stream, NULL, 1);
+    send_value(&stream, &(struct sample){.name = "up", .kind = SAMPLE_HEALTH},
+               (value_t){.gauge = 0});
+}

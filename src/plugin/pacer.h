@@ -1,0 +1,35 @@
+/* A thread that runs a job once an interval and spreads its work over time. In a read callback,
+ * the same pauses would tie up one of the daemon's few read threads, and hold up its shutdown. */
+#pragma once
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct pacer {
+    void (*job)(void);
+    pthread_t thread;
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    bool started, due, stopping;
+    uint64_t deadline; /* monotonic nanoseconds */
+    uint64_t budget;
+};
+
+#define PACER_INIT(function)                                                                       \
+    {                                                                                              \
+        .job = (function), .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER  \
+    }
+
+/* Returns 0 or a negative errno. */
+int pacer_start(struct pacer *pacer);
+
+/* Has the job run, with `budget` nanoseconds for its pauses. One under way stops pausing. */
+void pacer_request(struct pacer *pacer, uint64_t budget);
+
+/* For the job: waits for one share of the time that it has left. */
+void pacer_pause(struct pacer *pacer, size_t shares);
+
+/* Lets a job that is due or under way finish in a hurry, and ends the thread if there is one. */
+void pacer_stop(struct pacer *pacer);
