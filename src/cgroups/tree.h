@@ -60,6 +60,8 @@ DEFINE_AUTO(struct cgroup_tree, cgroup_tree_free)
 
 const struct cgroup_mount *cgroup_tree_mount(const struct cgroup_tree *tree);
 struct cgroup_census cgroup_tree_census(const struct cgroup_tree *tree);
+/* The `index`th Cgroup pattern that has matched nothing so far, or NULL. */
+const char *cgroup_tree_unmatched(const struct cgroup_tree *tree, size_t index);
 
 /* Walks the mount and brings the tree in line with it. Shallower cgroups are wanted first, and
  * all that can be are named before it returns. */

@@ -1,0 +1,122 @@
+#include "cgroups/admit.h"
+
+#include <utlist.h>
+
+#include "base/clock.h"
+#include "cgroups/select.h"
+
+static void tally(struct cgroup_tree *tree, const struct node *node, int change)
+{
+    if (node->state == STATE_SKIPPED)
+        tree->census.skipped += change;
+    if (node->state == STATE_WAITING)
+        tree->waiting += change;
+    if (node->state == STATE_NAMED) {
+        tree->census.named += change;
+        tree->census.unnamed += node->by_id ? change : 0;
+    }
+}
+
+static void move(struct cgroup_tree *tree, struct node *node, enum state state)
+{
+    if (node->state == state)
+        return;
+    tally(tree, node, -1);
+    if (node->state < QUEUE_COUNT)
+        DL_DELETE(tree->queues[node->state], node);
+    node->state = state;
+    if (node->state < QUEUE_COUNT)
+        DL_APPEND(tree->queues[node->state], node);
+    tally(tree, node, 1);
+}
+
+void admit_withdraw(struct cgroup_tree *tree, struct node *node)
+{
+    bool wanted = node->state == STATE_WAITING || node->state == STATE_NAMED;
+
+    /* The root is counted even if it has no series. */
+    if (wanted && node != tree->root) {
+        tree->listener.dropped(tree->listener.context, &node->cgroup);
+        tree->has_room = true;
+    }
+    move(tree, node, STATE_PASSED);
+}
+
+static bool is_full(const struct cgroup_tree *tree)
+{
+    return tree->census.named + tree->waiting >= tree->options->max_cgroups;
+}
+
+static void offer(struct cgroup_tree *tree, struct node *node)
+{
+    if (node != tree->root && is_full(tree)) {
+        if (!tree->warned.full)
+            log_warning(tree->log,
+                        "more than %u cgroups are selected; %.200s and any more count only in "
+                        "their ancestors: narrow Cgroup, add IgnoreCgroup or raise MaxCgroups",
+                        tree->options->max_cgroups, node->path);
+        tree->warned.full = true;
+        move(tree, node, STATE_SKIPPED);
+        return;
+    }
+    int result = tree->listener.wanted(tree->listener.context, &node->cgroup);
+    tree->has_room |= result == -ENOMEM;
+    move(tree, node, result < 0 ? STATE_SKIPPED : STATE_WAITING);
+}
+
+static void consider(struct cgroup_tree *tree, struct node *node, struct catalog *catalog,
+                     uint64_t now)
+{
+    bool passed = select_decide(tree, node, catalog, now) == VERDICT_NO;
+
+    if (!passed || node == tree->root)
+        offer(tree, node);
+    if (passed && (node != tree->root || node->state == STATE_WAITING))
+        move(tree, node, STATE_PASSED);
+}
+
+void admit_found(struct cgroup_tree *tree, struct catalog *catalog, uint64_t now)
+{
+    while (tree->queues[STATE_FOUND])
+        consider(tree, tree->queues[STATE_FOUND], catalog, now);
+}
+
+static bool is_old_enough(const struct cgroup_tree *tree, const struct node *node, uint64_t now)
+{
+    return node->born == LONG_AGO || tree->options->min_age <= 0 ||
+           (double)((int64_t)now - node->born) >= tree->options->min_age * SECOND;
+}
+
+static void name_if_ready(struct cgroup_tree *tree, struct node *node, struct catalog *catalog,
+                          uint64_t now)
+{
+    enum verdict verdict = select_decide(tree, node, catalog, now);
+
+    if (verdict == VERDICT_NO)
+        admit_withdraw(tree, node);
+    else if (verdict == VERDICT_YES && is_old_enough(tree, node, now) &&
+             tree->listener.named(tree->listener.context, &node->cgroup) >= 0)
+        move(tree, node, STATE_NAMED);
+}
+
+void admit_ready(struct cgroup_tree *tree, uint64_t now)
+{
+    __attribute__((cleanup(catalog_clear))) struct catalog catalog = {
+        .root = options_root(tree->options),
+    };
+    struct node *node, *next;
+
+    admit_found(tree, &catalog, now);
+    DL_FOREACH_SAFE (tree->queues[STATE_WAITING], node, next)
+        name_if_ready(tree, node, &catalog, now);
+    if (!tree->has_room)
+        return;
+    tree->has_room = false;
+    DL_FOREACH_SAFE (tree->queues[STATE_SKIPPED], node, next) {
+        if (is_full(tree) && node != tree->root)
+            break;
+        consider(tree, node, &catalog, now);
+        if (node->state == STATE_WAITING)
+            name_if_ready(tree, node, &catalog, now);
+    }
+}

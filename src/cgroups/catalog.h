@@ -1,0 +1,47 @@
+/* The files in which runtimes keep names. Anyone who can start a container has a say in them, so
+ * they are read with limits and without waiting. */
+#pragma once
+
+#include <json.h>
+#include <limits.h>
+#include <stdbool.h>
+
+#include "base/array.h"
+#include "base/cleanup.h"
+#include "base/error.h"
+
+DEFINE_AUTO(struct json_object, json_object_put)
+
+/* Serves one pass over the tree, in which a file or folder that names many containers is read
+ * once. Start with all zeros but the root. */
+struct catalog {
+    const char *root;
+    struct record *records;
+    bool starved; /* memory or descriptors ran out, so a name that was not found may yet exist */
+};
+
+void catalog_clear(struct catalog *catalog);
+
+/* Paths in these calls are from the root. Each gives NULL for whatever is missing or broken. */
+
+char *catalog_read(struct catalog *catalog, const char *format, ...) PRINTF_LIKE(2, 3);
+struct json_object *catalog_parse(struct catalog *catalog, const char *format, ...)
+    PRINTF_LIKE(2, 3);
+
+/* Each reads `source` at its first use, and gives what that has for `key`. */
+
+/* From Podman's list of containers: the name for an id. */
+const char *catalog_podman(struct catalog *catalog, const char *source, const char *key);
+/* From the kubelet's folder of pod logs: "NAMESPACE_POD" for a UID. */
+const char *catalog_pod_log(struct catalog *catalog, const char *source, const char *key);
+/* From its folder of container logs: "POD_NAMESPACE_CONTAINER" for an id, and "" for the
+ * "POD_NAMESPACE" of any pod that has one. */
+const char *catalog_container_log(struct catalog *catalog, const char *source, const char *key);
+/* From libvirt's folder of running domains: the name for a number, and "" for "" if the folder
+ * is there. */
+const char *catalog_domain(struct catalog *catalog, const char *source, const char *key);
+/* From a password file: the home for a user id. */
+const char *catalog_home(struct catalog *catalog, const char *source, const char *key);
+
+/* A member that is a string, not empty and free of null bytes; else NULL. */
+const char *catalog_string(struct json_object *object, const char *member);

@@ -1,0 +1,319 @@
+#include "cgroups/container.h"
+
+#include <stdio.h>
+#include <utlist.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+
+#define NAME_WAIT ((int64_t)(10 * SECOND))
+/* The kubelet makes a pod's cgroup before it waits for volumes, and its files only after. */
+#define EMPTY_POD_WAIT ((int64_t)(600 * SECOND))
+#define SHORT_ID_LENGTH 12
+
+#define CONTAINERD_TASKS "/containerd/io.containerd.runtime.v2.task/k8s.io"
+#define STORAGE "/containers/storage/overlay-containers"
+#define POD_LOGS "/var/log/pods"
+#define CONTAINER_LOGS "/var/log/containers"
+
+/* A Kubernetes container's parts. A pod has the first two. */
+enum {
+    PART_NAMESPACE,
+    PART_POD,
+    PART_CONTAINER
+};
+
+/* Gives false, and leaves no parts, unless all are names. */
+static bool set_parts(struct identity *identity, const char *const *parts, size_t count)
+{
+    identity->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!parts[i] || !*parts[i] || strlen(parts[i]) > NAME_MAX)
+            return false;
+        stpcpy(identity->parts[i], parts[i]);
+    }
+    identity->count = count;
+    return true;
+}
+
+static bool set_name(struct identity *identity, const char *name)
+{
+    return set_parts(identity, &name, 1);
+}
+
+static void copy_key(char key[static NAME_MAX + 1], const struct node *node)
+{
+    *(char *)mempcpy(key, node_component(node) + node->shape.key_start, node->shape.key_length) =
+        '\0';
+    /* A dash in the name of a slice would mean a level. */
+    for (char *c = key; node->shape.key == KEY_POD_UID && (c = strchr(c, '_'));)
+        *c = '-';
+}
+
+/* Where the user in whose slice a cgroup is keeps a rootless runtime's files, or NULL. */
+static const char *home_of(struct catalog *catalog, const struct node *node)
+{
+    const char *slice = text_after(node->path, "/user.slice/user-");
+    char uid[16];
+
+    if (!slice || sscanf(slice, "%15[0-9]", uid) != 1)
+        return NULL;
+    return catalog_home(catalog, "/etc/passwd", uid);
+}
+
+static struct json_object *docker_config(struct catalog *catalog, const struct node *node,
+                                         const char *id)
+{
+#define DOCKER_CONFIG "/containers/%s/config.v2.json"
+    const char *home = home_of(catalog, node);
+    struct json_object *config = NULL;
+
+    if (home)
+        config = catalog_parse(catalog, "%s/.local/share/docker" DOCKER_CONFIG, home, id);
+    if (!config)
+        config = catalog_parse(catalog, "/var/lib/docker" DOCKER_CONFIG, id);
+    if (!config)
+        config = catalog_parse(catalog, "/var/snap/docker/common/var-lib-docker" DOCKER_CONFIG, id);
+    if (config)
+        return config;
+
+    AUTO(json_object_put)
+    struct json_object *daemon = catalog_parse(catalog, "/etc/docker/daemon.json");
+    const char *folder = catalog_string(daemon, "data-root");
+    return folder ? catalog_parse(catalog, "/%s" DOCKER_CONFIG, folder, id) : NULL;
+}
+
+static bool find_docker(struct identity *identity, struct catalog *catalog, const struct node *node,
+                        const char *id)
+{
+    AUTO(json_object_put) struct json_object *config = docker_config(catalog, node, id);
+    const char *name = catalog_string(config, "Name");
+
+    return name && set_name(identity, name + (*name == '/'));
+}
+
+static bool find_podman(struct identity *identity, struct catalog *catalog, const struct node *node,
+                        const char *id)
+{
+    static const char *const lists[] = {"containers.json", "volatile-containers.json"};
+    const char *home = home_of(catalog, node);
+    const char *const stores[][2] = {{home, "/.local/share"}, {"", "/var/lib"}, {"", "/run"}};
+    char source[PATH_MAX];
+
+    for (size_t store = home ? 0 : 1; store < ARRAY_COUNT(stores); store++)
+        for (size_t list = 0; list < ARRAY_COUNT(lists); list++)
+            if (file_path(source, stores[store][0], "%s" STORAGE "/%s", stores[store][1],
+                          lists[list]) == 0 &&
+                set_name(identity, catalog_podman(catalog, source, id)))
+                return true;
+    return false;
+}
+
+/* containerd has words of its own; CRI-O and cri-dockerd pass on the kubelet's labels. */
+static bool take_labels(struct identity *identity, struct json_object *labels)
+{
+    static const char *const vocabularies[][NAME_MAX_PARTS] = {
+        {"io.kubernetes.cri.sandbox-namespace", "io.kubernetes.cri.sandbox-name",
+         "io.kubernetes.cri.container-name"},
+        {"io.kubernetes.pod.namespace", "io.kubernetes.pod.name", "io.kubernetes.container.name"},
+    };
+    const char *type = catalog_string(labels, "io.kubernetes.cri.container-type");
+
+    for (size_t i = 0; i < ARRAY_COUNT(vocabularies); i++) {
+        const char *parts[NAME_MAX_PARTS];
+
+        for (size_t part = 0; part < NAME_MAX_PARTS; part++)
+            parts[part] = catalog_string(labels, vocabularies[i][part]);
+        identity->sandbox = (type && strcmp(type, "sandbox") == 0) ||
+                            (parts[PART_CONTAINER] && strcmp(parts[PART_CONTAINER], "POD") == 0);
+        if (set_parts(identity, parts, identity->sandbox ? PART_CONTAINER : NAME_MAX_PARTS))
+            return true;
+    }
+    return identity->sandbox;
+}
+
+static bool find_in_runtime(struct identity *identity, struct catalog *catalog,
+                            const struct node *node, const char *id)
+{
+    static const char *const bundles[][2] = {
+        {"/run" CONTAINERD_TASKS, ""},     {"/run/k3s" CONTAINERD_TASKS, ""},
+        {"/run/k0s" CONTAINERD_TASKS, ""}, {"/var/snap/microk8s/common/run" CONTAINERD_TASKS, ""},
+        {"/run" STORAGE, "/userdata"},     {"/var/lib" STORAGE, "/userdata"},
+    };
+
+    for (size_t i = 0; i < ARRAY_COUNT(bundles); i++) {
+        AUTO(json_object_put)
+        struct json_object *config =
+            catalog_parse(catalog, "%s/%s%s/config.json", bundles[i][0], id, bundles[i][1]);
+
+        if (config && take_labels(identity, json_object_object_get(config, "annotations")))
+            return true;
+    }
+    AUTO(json_object_put) struct json_object *config = docker_config(catalog, node, id);
+    return take_labels(identity,
+                       json_object_object_get(json_object_object_get(config, "Config"), "Labels"));
+}
+
+/* Kubernetes allows no '_' in names, and so joins them with it. `order` says which comes when. */
+static bool take_joined(struct identity *identity, const char *joined, const int *order,
+                        size_t count)
+{
+    const char *parts[NAME_MAX_PARTS] = {0};
+    char copy[NAME_MAX + 1], *rest = copy;
+
+    if (!joined)
+        return false;
+    snprintf(copy, sizeof copy, "%s", joined);
+    for (size_t i = 0; i < count; i++)
+        parts[order[i]] = strsep(&rest, "_");
+    return !rest && set_parts(identity, parts, count);
+}
+
+/* The logs come first: one listing names a whole node, where each runtime file must be parsed. */
+static bool find_k8s(struct identity *identity, struct catalog *catalog, const struct node *node,
+                     const char *id)
+{
+    static const int order[] = {PART_POD, PART_NAMESPACE, PART_CONTAINER};
+
+    return take_joined(identity, catalog_container_log(catalog, CONTAINER_LOGS, id), order,
+                       ARRAY_COUNT(order)) ||
+           find_in_runtime(identity, catalog, node, id);
+}
+
+static bool find_pod(struct identity *identity, struct catalog *catalog, const struct node *pod)
+{
+    static const int order[] = {PART_NAMESPACE, PART_POD};
+    const struct node *child;
+    char key[NAME_MAX + 1];
+
+    copy_key(key, pod);
+    if (take_joined(identity, catalog_pod_log(catalog, POD_LOGS, key), order, ARRAY_COUNT(order)))
+        return true;
+    DL_FOREACH2 (pod->children, child, next_sibling) {
+        copy_key(key, child);
+        if (child->shape.kind == KIND_K8S && find_k8s(identity, catalog, child, key) &&
+            identity->count) {
+            identity->count = PART_CONTAINER;
+            identity->sandbox = false;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Where only the kubelet's logs are in reach, a sandbox shows by having none in a pod that has
+ * them. The pod's folder comes before the sandbox, and a container's link as it starts. */
+static bool lacks_its_log(struct catalog *catalog, const struct node *node)
+{
+    const struct node *pod = node_parent(node);
+    char key[2 * (NAME_MAX + 1)];
+    struct identity identity;
+
+    if (pod->shape.kind != KIND_POD || !find_pod(&identity, catalog, pod))
+        return false;
+    snprintf(key, sizeof key, "%s_%s", identity.parts[PART_POD], identity.parts[PART_NAMESPACE]);
+    return catalog_container_log(catalog, CONTAINER_LOGS, key);
+}
+
+/* Undoes systemd's "\x2d". */
+static void unescape(char *text)
+{
+    char *out = text;
+
+    while (*text) {
+        char digits[3];
+
+        if (text_after(text, "\\x") && strspn(text + 2, "0123456789abcdef") >= 2 &&
+            !text_after(text, "\\x00")) {
+            snprintf(digits, sizeof digits, "%.2s", text + 2);
+            *out++ = (char)strtol(digits, NULL, 16);
+            text += strlen("\\x00");
+        } else {
+            *out++ = *text++;
+        }
+    }
+    *out = '\0';
+}
+
+/* The cgroup has the name cut short and stripped of some characters; that is left in `identity`
+ * for when libvirt's own file is not found. */
+static bool find_domain(struct identity *identity, struct catalog *catalog, const struct node *node,
+                        char *key)
+{
+    const char *folder = node->shape.kind == KIND_VM ? "/run/libvirt/qemu" : "/run/libvirt/lxc";
+
+    unescape(key);
+    char *name = key + strspn(key, "0123456789");
+    if (name == key || *name != '-')
+        return set_name(identity, key);
+    *name++ = '\0';
+    return set_name(identity, catalog_domain(catalog, folder, key)) ||
+           (set_name(identity, name) && !catalog_domain(catalog, folder, ""));
+}
+
+static bool find_machine(struct identity *identity, struct catalog *catalog,
+                         const struct node *node)
+{
+    char path[PATH_MAX], name[NAME_MAX + 2] = "";
+
+    return file_path(path, catalog->root, "/run/systemd/machines/unit:%s", node_component(node)) ==
+               0 &&
+           readlink(path, name, sizeof name - 1) > 0 && set_name(identity, name);
+}
+
+static bool find(struct identity *identity, struct catalog *catalog, const struct node *node,
+                 char *key)
+{
+    switch ((enum key)node->shape.key) {
+    case KEY_ID:
+        if (node->shape.kind == KIND_K8S)
+            return find_k8s(identity, catalog, node, key);
+        if (node->shape.kind == KIND_PODMAN)
+            return find_podman(identity, catalog, node, key);
+        return find_docker(identity, catalog, node, key);
+    case KEY_BARE_ID:
+        /* Docker writes its file before it makes the cgroup, so there is nothing to wait for. */
+        return find_docker(identity, catalog, node, key) || !catalog->starved;
+    case KEY_POD_UID:
+        return find_pod(identity, catalog, node);
+    case KEY_DOMAIN:
+        return find_domain(identity, catalog, node, key);
+    case KEY_UNIT:
+        return find_machine(identity, catalog, node);
+    case KEY_MACHINE:
+        unescape(key);
+        return find_machine(identity, catalog, node) || set_name(identity, key);
+    case KEY_NAME:
+        break;
+    }
+    return set_name(identity, key);
+}
+
+static int64_t deadline_of(const struct node *node)
+{
+    if (node->shape.kind != KIND_POD)
+        return node->born + NAME_WAIT;
+    return node->children ? node->children->born + NAME_WAIT : node->born + EMPTY_POD_WAIT;
+}
+
+int container_identify(struct identity *identity, struct catalog *catalog, const struct node *node,
+                       uint64_t now)
+{
+    char key[NAME_MAX + 1];
+
+    copy_key(key, node);
+    bool found = find(identity, catalog, node, key);
+    if (!found && (int64_t)now < deadline_of(node))
+        return -EAGAIN;
+    if (!found && node->shape.kind == KIND_K8S)
+        found = identity->sandbox = lacks_its_log(catalog, node);
+    if (catalog->starved)
+        return -EAGAIN;
+    if (identity->sandbox)
+        identity->count = 0;
+    if (!found && (node->shape.key == KEY_ID || node->shape.key == KEY_POD_UID)) {
+        key[node->shape.key == KEY_ID ? SHORT_ID_LENGTH : strlen("01234567")] = '\0';
+        identity->by_id = set_name(identity, key);
+    }
+    return 0;
+}

@@ -1,0 +1,22 @@
+/* Finds what a container, pod or virtual machine is called. */
+#pragma once
+
+#include "cgroups/catalog.h"
+#include "cgroups/node.h"
+
+struct identity {
+    char parts[NAME_MAX_PARTS][NAME_MAX + 1];
+    size_t count; /* 0 if it goes by its path after all */
+    bool by_id;   /* no name was found */
+    bool sandbox; /* it only holds a pod's namespaces */
+};
+
+static inline void identity_reset(struct identity *identity)
+{
+    identity->count = 0;
+    identity->by_id = identity->sandbox = false;
+}
+
+/* For a node that has a kind. Gives -EAGAIN while its name may yet appear. */
+int container_identify(struct identity *identity, struct catalog *catalog, const struct node *node,
+                       uint64_t now);

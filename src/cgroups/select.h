@@ -1,0 +1,18 @@
+/* Whether the patterns select a cgroup, and under which names. */
+#pragma once
+
+#include "cgroups/catalog.h"
+#include "cgroups/node.h"
+
+enum verdict {
+    VERDICT_NO,
+    VERDICT_YES,   /* and its names are set */
+    VERDICT_LATER, /* its name is not known yet, or memory ran out */
+};
+
+/* Without a catalog no file is read. After a yes or no the answer stays, and costs nothing. */
+enum verdict select_decide(struct cgroup_tree *tree, struct node *node, struct catalog *catalog,
+                           uint64_t now);
+
+/* Frees its names. */
+void select_forget(struct node *node);
