@@ -28,7 +28,7 @@ static void write_log(void *context, enum log_level level, const char *message)
     plugin_log(severities[level], "perf plugin: %s", message);
 }
 
-static const struct log daemon_log = {write_log, NULL};
+static const struct log perf_log = {write_log, NULL};
 
 static void send_interval(void)
 {
@@ -39,7 +39,7 @@ static void send_interval(void)
     if (result == 0)
         dispatch_report(report, &state.pacer);
     else if (!state.read_failed)
-        log_error(&daemon_log, "%s; the counts will be sent with a later interval", error.message);
+        log_error(&perf_log, "%s; the counts will be sent with a later interval", error.message);
     state.read_failed = result < 0;
     state.begun = true;
 }
@@ -49,7 +49,7 @@ static int perf_config(oconfig_item_t *block)
 {
     struct error error;
 
-    if (!state.failure.code && block_read(&state.options, block, &daemon_log, &error) < 0)
+    if (!state.failure.code && block_read(&state.options, block, &perf_log, &error) < 0)
         state.failure = error;
     return 0;
 }
@@ -58,7 +58,7 @@ static int start(struct error *error)
 {
     AUTO(monitor_free) struct monitor *monitor = NULL;
 
-    if (monitor_open(&monitor, &state.options, &daemon_log, error) < 0)
+    if (monitor_open(&monitor, &state.options, &perf_log, error) < 0)
         return error_result(error);
     int result = pacer_start(&state.pacer);
     if (result < 0)
@@ -75,7 +75,7 @@ static int perf_init(void)
     if (!state.failure.code && !state.monitor && start(&error) < 0)
         state.failure = error;
     if (state.failure.code)
-        log_error(&daemon_log, "%s", state.failure.message);
+        log_error(&perf_log, "%s", state.failure.message);
     return 0;
 }
 
