@@ -6,5 +6,19 @@ CLEANFILES += workload
 workload: tests/support/workload.c
 	$(AM_V_CCLD)$(CC) $(DEFS) $(AM_CFLAGS) -O2 -o $@ $(srcdir)/tests/support/workload.c
 
-EXTRA_DIST += .flake8 pyproject.toml tests/conftest.py tests/support
+# For scripts/fuzz, which configures the build with libFuzzer's instrumentation.
+built-sources: $(BUILT_SOURCES)
+fuzz-%: tests/fuzz/%.c libcore.a
+	$(AM_V_CCLD)$(COMPILE) -fsanitize=fuzzer -o $@ $< $(core_libs)
+
+# For scripts/lint: tidy/PATH checks one file of the source tree.
+tidy/%.bpf.c:
+	clang-tidy --quiet $(srcdir)/$*.bpf.c -- -target bpf -I$(srcdir)/src \
+		-I/usr/include/$$($(CC) -print-multiarch)
+tidy/%.c: $(BUILT_SOURCES)
+	clang-tidy --quiet $(srcdir)/$*.c -- -std=gnu11 $(DEFS) $(unit_cppflags) $(CLI_CFLAGS) \
+		$(COLLECTD_CPPFLAGS)
+
+EXTRA_DIST += .flake8 pyproject.toml scripts tests/cli tests/conftest.py tests/fuzz tests/live \
+	tests/support
 EXTRA_DIST += tests/machines

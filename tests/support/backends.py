@@ -76,10 +76,13 @@ class Carbon(Server):
         )
         command = ["/usr/bin/carbon-cache", f"--config={folder}/carbon.conf", "--debug", "start"]
         super().__init__(folder, command, port)
-        self.write_graphite = (
+
+    def write_graphite(self, settings=""):
+        """That plugin's text for collectd.conf, with more lines for its node."""
+        return (
             f"<LoadPlugin write_graphite>\n  FlushInterval 0.2\n</LoadPlugin>\n"
             f'<Plugin write_graphite>\n  <Node "carbon">\n    Host "127.0.0.1"\n'
-            f'    Port "{port}"\n  </Node>\n</Plugin>\n'
+            f'    Port "{self.port}"\n    {settings}\n  </Node>\n</Plugin>\n'
         )
 
     def values(self, metric):

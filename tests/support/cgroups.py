@@ -35,6 +35,10 @@ class Workload(subprocess.Popen):
         """Lets it pass its next `wait` step."""
         self.stdin.write(b"\n")
 
+    def cpu_time(self):
+        """Seconds, up to a scheduler tick old."""
+        return int(Path(f"/proc/{self.pid}/schedstat").read_text().split()[0]) / 1e9
+
     def finish(self, timeout=PATIENCE):
         self.communicate(timeout=timeout)
         assert self.returncode == 0, self.args
@@ -69,9 +73,20 @@ class Cgroup:
         cgroup.folder.mkdir(parents=True)
         return cgroup
 
+    def make_many(self, count):
+        """Makes the children that the workload's `visit` step goes through."""
+        return [self.make(number) for number in range(count)]
+
+    def dying(self):
+        """How many removed descendants the kernel cannot free yet."""
+        return int((self.folder / "cgroup.stat").read_text().split("dying_descendants")[1].split()[0])
+
     def start(self, *steps):
-        """Starts a workload that joins this cgroup and then takes the steps."""
-        return Workload("join", self, *steps)
+        """Starts a workload that joins this cgroup and then takes the steps.
+
+        It leaves the CPU in between, so that no step is charged to the cgroup that it came from.
+        """
+        return Workload("join", self, "nap", 1, *steps)
 
     def run(self, *steps):
         self.start(*steps).finish()

@@ -29,6 +29,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -108,9 +109,18 @@ static void sleep_for(long milliseconds)
     usleep(milliseconds * 1000);
 }
 
+static long voluntary_switches(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_nvcsw;
+}
+
+/* A sleep this short can be over before the task has left the CPU. */
 static void nap(long times)
 {
-    while (times--)
+    long end = voluntary_switches() + times;
+    while (voluntary_switches() < end)
         usleep(50);
 }
 
