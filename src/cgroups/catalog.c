@@ -237,12 +237,6 @@ static void take_container_log(struct catalog *catalog, const char *source, char
     *id++ = '\0';
     id[CONTAINER_ID_LENGTH] = '\0';
     add(catalog, source, id, name);
-
-    char *container = strrchr(name, '_');
-    if (container) {
-        *container = '\0';
-        add(catalog, source, name, "");
-    }
 }
 
 static void load_container_logs(struct catalog *catalog, const char *source)

@@ -28,17 +28,16 @@ char *catalog_read(struct catalog *catalog, const char *format, ...) PRINTF_LIKE
 struct json_object *catalog_parse(struct catalog *catalog, const char *format, ...)
     PRINTF_LIKE(2, 3);
 
-/* Each reads `source` at its first use, and gives what that has for `key`. */
+/* Each reads `source` at its first use, and gives what that has for `key`. A folder that is there
+ * has the key "". */
 
 /* From Podman's list of containers: the name for an id. */
 const char *catalog_podman(struct catalog *catalog, const char *source, const char *key);
 /* From the kubelet's folder of pod logs: "NAMESPACE_POD" for a UID. */
 const char *catalog_pod_log(struct catalog *catalog, const char *source, const char *key);
-/* From its folder of container logs: "POD_NAMESPACE_CONTAINER" for an id, and "" for the
- * "POD_NAMESPACE" of any pod that has one. */
+/* From its folder of container logs: "POD_NAMESPACE_CONTAINER" for an id. */
 const char *catalog_container_log(struct catalog *catalog, const char *source, const char *key);
-/* From libvirt's folder of running domains: the name for a number, and "" for "" if the folder
- * is there. */
+/* From libvirt's folder of running domains: the name for a number. */
 const char *catalog_domain(struct catalog *catalog, const char *source, const char *key);
 /* From a password file: the home for a user id. */
 const char *catalog_home(struct catalog *catalog, const char *source, const char *key);

@@ -201,18 +201,15 @@ static bool find_pod(struct identity *identity, struct catalog *catalog, const s
     return false;
 }
 
-/* Where only the kubelet's logs are in reach, a sandbox shows by having none in a pod that has
- * them. The pod's folder comes before the sandbox, and a container's link as it starts. */
+/* Where only the kubelet's logs are in reach, a sandbox shows by having none in a pod that has a
+ * folder for them. */
 static bool lacks_its_log(struct catalog *catalog, const struct node *node)
 {
-    const struct node *pod = node_parent(node);
-    char key[2 * (NAME_MAX + 1)];
-    struct identity identity;
+    char uid[NAME_MAX + 1];
 
-    if (pod->shape.kind != KIND_POD || !find_pod(&identity, catalog, pod))
-        return false;
-    snprintf(key, sizeof key, "%s_%s", identity.parts[PART_POD], identity.parts[PART_NAMESPACE]);
-    return catalog_container_log(catalog, CONTAINER_LOGS, key);
+    copy_key(uid, node_parent(node));
+    return node_parent(node)->shape.kind == KIND_POD && catalog_pod_log(catalog, POD_LOGS, uid) &&
+           catalog_container_log(catalog, CONTAINER_LOGS, "");
 }
 
 /* Undoes systemd's "\x2d". */

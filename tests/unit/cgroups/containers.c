@@ -1,0 +1,284 @@
+#include "host.h"
+
+#include <sys/stat.h>
+
+#include "base/text.h"
+
+#define UID "0c5e3b1a-7f2d-4c8e-9a61-3d2f8b7c4e10"
+#define SLICE_UID "0c5e3b1a_7f2d_4c8e_9a61_3d2f8b7c4e10"
+#define POD "/kubepods/burstable/pod" UID
+#define POD_SLICE "/kubepods.slice/kubepods-pod" SLICE_UID ".slice"
+#define USER "/user.slice/user-1000.slice/user@1000.service"
+#define PASSWORDS "root:x:0:0::/root:/bin/sh\nshort\nu:x:1000:1000::/home/u:/bin/sh\n"
+
+#define DOCKER_FILE(root, id) root "/containers/" id "/config.v2.json"
+#define DOCKER_A DOCKER_FILE("/var/lib/docker", ID_A)
+#define DOCKER_WEB "{\"Name\": \"/web\"}"
+#define STORAGE "/containers/storage/overlay-containers/"
+#define PODMAN_LIST "[{\"id\": \"" ID_B "\"}, {\"id\": \"" ID_A "\", \"names\": [\"web\", \"x\"]}]"
+#define TASK(run, id) run "/containerd/io.containerd.runtime.v2.task/k8s.io/" id "/config.json"
+#define CRI(more)                                                                                  \
+    "{\"annotations\": {\"io.kubernetes.cri.sandbox-namespace\": \"shop\", "                       \
+    "\"io.kubernetes.cri.sandbox-name\": \"web-0\", \"io.kubernetes.cri." more "}}"
+#define CRI_APP CRI("container-name\": \"app\"")
+#define CRI_SANDBOX CRI("container-type\": \"sandbox\"")
+#define LABELS(name)                                                                               \
+    "{\"io.kubernetes.pod.namespace\": \"shop\", \"io.kubernetes.pod.name\": \"web-0\", "          \
+    "\"io.kubernetes.container.name\": \"" name "\"}"
+#define POD_LOG "/var/log/pods/shop_web-0_" UID "/app/0.log"
+#define APP_LOG "/var/log/containers/web-0_shop_app-" ID_A ".log"
+
+#define KINDS "docker__* podman__* lxc__* vm__* k8s__* pod__* namespace__*"
+#define SHOP "k8s__shop__web-0__app namespace__shop pod__shop__web-0"
+
+static const struct {
+    const char *series, *cgroups, *files[2][2];
+} runtimes[] = {
+    {"docker__web", "/system.slice/docker-" ID_A ".scope", {{DOCKER_A, DOCKER_WEB}}},
+    {"docker__web", "/docker/" ID_A "/docker/" ID_B, {{DOCKER_A, DOCKER_WEB}}},
+    {"docker__web", "/ecs/task/" ID_A " /ecs/task/" ID_B, {{DOCKER_A, DOCKER_WEB}}},
+    {"docker__web", "/docker/" ID_A, {{DOCKER_A, "\357\273\277" DOCKER_WEB "\r\n"}}},
+    {"docker__web",
+     "/docker/" ID_A,
+     {{"/etc/docker/daemon.json", "{\"data-root\": \"/srv/d\"}"},
+      {DOCKER_FILE("/srv/d", ID_A), DOCKER_WEB}}},
+    {"docker__web",
+     USER "/user.slice/docker-" ID_A ".scope",
+     {{"/etc/passwd", PASSWORDS}, {DOCKER_FILE("/home/u/.local/share/docker", ID_A), DOCKER_WEB}}},
+    {"docker__aaaaaaaaaaaa", "/docker/" ID_A, {{NULL}}},
+    {"podman__web",
+     "/machine.slice/libpod-" ID_A ".scope/container /machine.slice/libpod-conmon-" ID_A ".scope",
+     {{"/var/lib" STORAGE "containers.json", PODMAN_LIST}}},
+    {"podman__bbbbbbbbbbbb podman__web",
+     "/libpod_parent/libpod-" ID_A " /a.service/libpod-payload-" ID_B,
+     {{"/var/lib" STORAGE "volatile-containers.json", PODMAN_LIST}}},
+    {"podman__web",
+     USER "/user.slice/libpod-" ID_A ".scope",
+     {{"/etc/passwd", PASSWORDS}, {"/home/u/.local/share" STORAGE "containers.json", PODMAN_LIST}}},
+    {"lxc__101 lxc__web", "/lxc.payload.web/lxc.payload.in /lxc.monitor.web /lxc/101", {{NULL}}},
+    {"lxc__box vm__db-1 vm__mail",
+     "/machine.slice/machine-qemu\\x2d3\\x2ddb\\x2d1.scope/libvirt/vcpu0 "
+     "/machine/qemu-4-mail.libvirt-qemu /machine.slice/machine-lxc\\x2d812\\x2dbox.scope",
+     {{NULL}}},
+    {"vm__my_long_name",
+     "/machine.slice/machine-qemu\\x2d3\\x2dmylong.scope",
+     {{"/run/libvirt/qemu/my_long_name.xml", "<domstatus pid='4'>\n<domain type='kvm' id='3'>"},
+      {"/run/libvirt/qemu/other.xml", "<domain type='kvm' id='31'>"}}},
+    {"vm__a-b vm__c",
+     "/machine.slice/machine-a\\x2db.scope /machine.slice/systemd-nspawn@c.service "
+     "/machine.slice/other.service",
+     {{NULL}}},
+    {SHOP,
+     POD_SLICE "/cri-containerd-" ID_A ".scope " POD_SLICE "/cri-containerd-" ID_B ".scope",
+     {{TASK("/run", ID_A), CRI_APP}, {TASK("/run", ID_B), CRI_SANDBOX}}},
+    {SHOP, "/docker/" ID_C POD "/" ID_A, {{TASK("/run/k3s", ID_A), CRI_APP}}},
+    {SHOP,
+     "/kubelet.slice/kubelet-kubepods.slice/kubelet-kubepods-besteffort.slice/"
+     "kubelet-kubepods-besteffort-pod" SLICE_UID ".slice/cri-containerd-" ID_A ".scope",
+     {{TASK("/run", ID_A), CRI_APP}}},
+    {SHOP,
+     POD_SLICE " /containerd.service/kubepods-pod" SLICE_UID ".slice:cri-containerd:" ID_A,
+     {{TASK("/run", ID_A), CRI_APP}, {POD_LOG, ""}}},
+    {SHOP,
+     POD "/crio-" ID_A " " POD "/crio-" ID_B " " POD "/crio-conmon-" ID_A,
+     {{"/run" STORAGE ID_A "/userdata/config.json", "{\"annotations\": " LABELS("app") "}"},
+      {"/var/lib" STORAGE ID_B "/userdata/config.json", "{\"annotations\": " LABELS("POD") "}"}}},
+    {SHOP,
+     POD_SLICE "/docker-" ID_A ".scope",
+     {{DOCKER_A, "{\"Name\": \"/k8s_app\", \"Config\": {\"Labels\": " LABELS("app") "}}"}}},
+    {SHOP, POD "/" ID_A " " POD "/" ID_B, {{APP_LOG, ""}, {POD_LOG, ""}}},
+    {SHOP, POD "/" ID_A POD "/" ID_B, {{APP_LOG, ""}, {POD_LOG, ""}}},
+    {"namespace__shop pod__shop__web-0",
+     POD "/" ID_B,
+     {{"/var/log/containers/x", ""}, {POD_LOG, ""}}},
+    {"k8s__aaaaaaaaaaaa pod__0c5e3b1a", POD "/" ID_A, {{NULL}}},
+};
+
+/* A folder's time would have the tree wait for names that are missing. */
+static void start_with_old_cgroups(void)
+{
+    host_start();
+    host_wait(60);
+}
+
+START_TEST(each_runtime_gives_its_names)
+{
+    host_patterns(&host.options.cgroups, KINDS);
+    host_patterns(&host.options.ignore_cgroups, "root docker__ccc*");
+    host_make(runtimes[_i].cgroups);
+    for (size_t i = 0; i < 2 && runtimes[_i].files[i][0]; i++)
+        unit_write(runtimes[_i].files[i][0], runtimes[_i].files[i][1]);
+    start_with_old_cgroups();
+    ck_assert_series(runtimes[_i].series);
+}
+END_TEST
+
+START_TEST(machined_names_the_unit_of_a_machine)
+{
+    AUTO_FREE char *link = text_format("%s/run/systemd/machines/unit:a.service", unit_folder());
+
+    unit_write("/run/systemd/machines/guest", "");
+    ck_assert_int_eq(symlink("guest", link), 0);
+    host_make("/machine.slice/a.service");
+    host_start();
+    ck_assert_series("machine_slice root vm__guest");
+}
+END_TEST
+
+static const char *const selections[][3] = {
+    {"", "", "k8s__shop__web-0__app kubepods kubepods__burstable namespace__shop pod__shop__web-0"},
+    {"/kubepods/*/*", "", "namespace__shop pod__shop__web-0"},
+    {"namespace__*", "", "namespace__shop"},
+    {"pod__shop__*", "", "pod__shop__web-0"},
+    {"/kubepods/*/*", "pod__*", "namespace__shop"},
+    {"/kubepods/*/*", "namespace__*", "pod__shop__web-0"},
+    {KINDS, "/kubepods/*/*", "k8s__shop__web-0__app"},
+    {"k8s__*", "k8s__shop__*", ""},
+};
+
+static void make_shop(void)
+{
+    host_make(POD "/" ID_A "/inside " POD "/" ID_B);
+    unit_write(TASK("/run", ID_A), CRI_APP);
+    unit_write(TASK("/run", ID_B), CRI_SANDBOX);
+}
+
+START_TEST(patterns_select_containers_pods_and_sums)
+{
+    make_shop();
+    host_patterns(&host.options.cgroups, selections[_i][0]);
+    host_patterns(&host.options.ignore_cgroups, selections[_i][1]);
+    host_patterns(&host.options.ignore_cgroups, "/");
+    host_start();
+    ck_assert_series(selections[_i][2]);
+    ck_assert_uint_eq(host.dropped, 0);
+}
+END_TEST
+
+START_TEST(without_container_names_paths_are_used)
+{
+    host.options.container_names = false;
+    host_make("/s/docker-" ID_A ".scope/inside");
+    unit_write(DOCKER_A, DOCKER_WEB);
+    host_start();
+    ck_assert_series("root s s__docker-" ID_A "_scope");
+}
+END_TEST
+
+START_TEST(a_late_name_leaves_no_stray_series)
+{
+    host_make("/s");
+    host_patterns(&host.options.cgroups, "docker__web");
+    host_start();
+    struct cgroup *web = host_announce("/s/docker-" ID_A ".scope");
+    host_announce("/s/docker-" ID_B ".scope");
+    ck_assert_uint_eq(host.wanted, 3);
+    host_wait(9);
+    ck_assert_series("root");
+
+    unit_write(DOCKER_A, DOCKER_WEB);
+    unit_write(DOCKER_FILE("/var/lib/docker", ID_B), "{\"Name\": \"/other\"}");
+    host_wait(9);
+    ck_assert_series("docker__web root");
+    ck_assert_ptr_eq(host_cgroup("docker__web"), web);
+    ck_assert_str_eq(web->title, "docker/web");
+    ck_assert_uint_eq(host.dropped, 1);
+}
+END_TEST
+
+START_TEST(a_pod_waits_for_its_name_as_long_as_it_is_empty)
+{
+    host_make("/kubepods/burstable");
+    host_patterns(&host.options.cgroups, KINDS);
+    host_start();
+    host_announce(POD);
+    host_wait(120);
+    host_announce(POD "/" ID_B);
+    host_wait(5);
+    ck_assert_series("root");
+    unit_write(TASK("/run", ID_B), CRI_SANDBOX);
+    host_wait(5);
+    ck_assert_series("namespace__shop pod__shop__web-0 root");
+}
+END_TEST
+
+static const char *const broken[] = {
+    "",
+    "{\"Name\": \"/we",
+    "[\"Name\"]",
+    "{\"Name\": 7}",
+    "{\"Name\": \"/\"}",
+    "{\"Name\": \"/a\\u0000b\"}",
+    "{\"Name\": \"/" ID_A ID_A ID_A ID_A "\"}",
+    "[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[",
+};
+
+static void expect_no_name(void)
+{
+    host_make("/s/docker-" ID_A ".scope");
+    start_with_old_cgroups();
+    ck_assert_series("docker__aaaaaaaaaaaa root s");
+    ck_assert_uint_eq(cgroup_tree_census(host.tree).unnamed, 1);
+}
+
+START_TEST(a_broken_file_gives_the_short_id)
+{
+    unit_write(DOCKER_A, broken[_i]);
+    expect_no_name();
+}
+END_TEST
+
+START_TEST(a_pipe_or_device_is_not_read)
+{
+    AUTO_FREE char *path = text_format("%s" DOCKER_A, unit_folder());
+
+    unit_write(DOCKER_A, "");
+    unlink(path);
+    ck_assert_int_eq(_i ? mkfifo(path, 0600) : symlink("/dev/zero", path), 0);
+    expect_no_name();
+}
+END_TEST
+
+START_TEST(a_file_with_too_many_bytes_or_values_is_not_parsed)
+{
+    const size_t size = _i ? 100000 : 5 << 20;
+    AUTO_FREE char *text = malloc(size + 64);
+    char *end = stpcpy(text, "{\"Name\": \"/web\", \"more\": [");
+
+    while (end < text + size)
+        end = stpcpy(end, _i ? "{}," : "   ");
+    stpcpy(end, "1]}");
+    unit_write(DOCKER_A, text);
+    expect_no_name();
+}
+END_TEST
+
+START_TEST(a_name_cannot_add_components_or_steer_a_terminal)
+{
+    host_make("/s/docker-" ID_A ".scope");
+    host_patterns(&host.options.cgroups, KINDS);
+    host_patterns(&host.options.ignore_cgroups, "/");
+    unit_write(DOCKER_A, "{\"Name\": \"/a__b/c\\u001b\\n\"}");
+    host_start();
+    ck_assert_ptr_nonnull(text_after(host_series(), "docker__a_b_c_-"));
+    ck_assert_str_eq(host_cgroup(host.text)->title, "docker/a__b/c??");
+}
+END_TEST
+
+TCase *container_tests(void)
+{
+    TCase *tests = host_case("containers");
+
+    tcase_add_loop_test(tests, each_runtime_gives_its_names, 0, ARRAY_COUNT(runtimes));
+    tcase_add_test(tests, machined_names_the_unit_of_a_machine);
+    tcase_add_loop_test(tests, patterns_select_containers_pods_and_sums, 0,
+                        ARRAY_COUNT(selections));
+    tcase_add_test(tests, without_container_names_paths_are_used);
+    tcase_add_test(tests, a_late_name_leaves_no_stray_series);
+    tcase_add_test(tests, a_pod_waits_for_its_name_as_long_as_it_is_empty);
+    tcase_add_loop_test(tests, a_broken_file_gives_the_short_id, 0, ARRAY_COUNT(broken));
+    tcase_add_loop_test(tests, a_pipe_or_device_is_not_read, 0, 2);
+    tcase_add_loop_test(tests, a_file_with_too_many_bytes_or_values_is_not_parsed, 0, 2);
+    tcase_add_test(tests, a_name_cannot_add_components_or_steer_a_terminal);
+    return tests;
+}
