@@ -3,10 +3,11 @@
 import json
 import socket
 import subprocess
+import sys
 import urllib.parse
 import urllib.request
 
-from support import PATIENCE, wait_for
+from support import PATIENCE, SOURCE, wait_for
 
 _given_ports = set()
 
@@ -85,6 +86,12 @@ class Carbon(Server):
             f'    Port "{self.port}"\n    {settings}\n  </Node>\n</Plugin>\n'
         )
 
+    def render(self, **parameters):
+        """The bytes of graphite-web's answer to /render with those parameters."""
+        query = urllib.parse.urlencode(parameters, doseq=True)
+        command = [sys.executable, "-P", SOURCE / "tests/support/render.py", self.folder, query]
+        return subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
+
     def values(self, metric):
         """What is stored under a dotted name, oldest first."""
         path = self.storage / (metric.replace(".", "/") + ".wsp")
@@ -132,6 +139,12 @@ class InfluxDB(Server):
     def _listens(self):
         return super()._listens() and "Started listening on UDP" in self.log
 
+    def dropped_packets(self):
+        """How many found a listener's buffer full."""
+        ours = [f"0100007F:{port:04X}" for port in (self.network_port, self.udp_port)]
+        with open("/proc/net/udp") as sockets:
+            return sum(int(row[-1]) for row in map(str.split, sockets) if row[1] in ours)
+
     def query(self, database, text):
         """The rows of an InfluxQL query, as dicts that include the tags it groups by."""
         arguments = urllib.parse.urlencode({"db": database, "q": text, "epoch": "ms"})
@@ -139,7 +152,7 @@ class InfluxDB(Server):
         # A listener makes its database when the first points come.
         assert result.get("error", "database not found").startswith("database not found"), result
         return [
-            {**series.get("tags", {}), **dict(zip(series["columns"], row))}
+            dict(zip(series["columns"], row), measurement=series["name"], **series.get("tags", {}))
             for series in result.get("series", [])
             for row in series["values"]
         ]

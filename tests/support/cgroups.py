@@ -79,7 +79,9 @@ class Cgroup:
 
     def dying(self):
         """How many removed descendants the kernel cannot free yet."""
-        return int((self.folder / "cgroup.stat").read_text().split("dying_descendants")[1].split()[0])
+        return int(
+            (self.folder / "cgroup.stat").read_text().split("dying_descendants")[1].split()[0]
+        )
 
     def start(self, *steps):
         """Starts a workload that joins this cgroup and then takes the steps.

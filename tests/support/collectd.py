@@ -7,6 +7,7 @@ import re
 import subprocess
 import time
 from collections import defaultdict, namedtuple
+from contextlib import suppress
 
 from support import BUILD, PATIENCE, PLUGIN, SOURCE, wait_for
 from support.command import assert_no_sanitizer_report
@@ -199,10 +200,16 @@ class Collectd:
         """What each of the daemon's descriptors is open on, by number."""
         found = {}
         for entry in os.scandir(f"/proc/{self.pid}/fd"):
-            try:
+            with suppress(FileNotFoundError):
                 found[int(entry.name)] = os.readlink(entry)
-            except FileNotFoundError:
-                continue
+        return found
+
+    def descriptor_details(self):
+        """For each descriptor, what it is open on and the fields of its fdinfo."""
+        found = []
+        for fd, target in self.descriptors().items():
+            with suppress(FileNotFoundError), open(f"/proc/{self.pid}/fdinfo/{fd}") as info:
+                found.append((target, dict(re.findall(r"(?m)^(\w+):\s+(\S+)", info.read()))))
         return found
 
     def counters(self):

@@ -1,0 +1,42 @@
+"""Tests of the plugin in real collectd, on this machine's kernel."""
+
+import os
+import subprocess
+from contextlib import contextmanager
+
+import pytest
+
+GETPPID_EVENT = "syscalls:sys_enter_getppid"
+GETPPID = "syscalls_sys_enter_getppid"
+FOUR_EVENTS = ["cpu-clock", "context-switches", "cpu-migrations", "page-faults"]
+CPU_COUNT = os.sysconf("SC_NPROCESSORS_ONLN")
+
+only_bpf = pytest.mark.parametrize("engine", ["bpf"])
+only_direct = pytest.mark.parametrize("engine", ["direct"])
+
+
+def steps_of(points):
+    """The distinct values that a count went through, which must never fall."""
+    values = [point.value for point in points]
+    assert values == sorted(values)
+    return sorted(set(values))
+
+
+def under_strace(path, *options):
+    """A prefix that leaves the daemon its process id. LeakSanitizer cannot run under a tracer."""
+    strace = ["strace", "--daemonize", "--follow-forks", "--seccomp-bpf", "--output", path]
+    return ["env", "ASAN_OPTIONS=detect_leaks=0", *strace, *options]
+
+
+@contextmanager
+def traced(daemon, path, *options):
+    """Has strace follow a running daemon for the length of a block."""
+    command = ["strace", "--follow-forks", "--output", path, *options, f"--attach={daemon.pid}"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as strace:
+        try:
+            assert "attached" in strace.stderr.readline()
+            daemon.settle()
+            yield
+        finally:
+            strace.terminate()
+            strace.communicate()
