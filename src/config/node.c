@@ -199,6 +199,14 @@ void node_clear(struct node *node)
     free(node->text);
 }
 
+const struct node *node_member(const struct node *node, const char *key)
+{
+    for (size_t i = 0; node->kind == NODE_OBJECT && i < node->count; i++)
+        if (strcmp(node->items[i].key, key) == 0)
+            return &node->items[i];
+    return NULL;
+}
+
 const char *node_kind_name(enum node_kind kind)
 {
     static const char *const names[] = {"null",     "a boolean", "a number",

@@ -34,5 +34,8 @@ int node_parse(struct node *node, const char *text, size_t size, const char *sou
                struct error *error);
 void node_clear(struct node *node);
 
+/* An object's first member of exactly that key, or NULL. */
+const struct node *node_member(const struct node *node, const char *key);
+
 /* "a string", "an array" and so on. */
 const char *node_kind_name(enum node_kind kind);

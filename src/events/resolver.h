@@ -45,3 +45,24 @@ int resolver_table_metrics(struct resolver *resolver, const struct table_metric 
 
 /* 1 if the machine's CPU matches an id as a mapfile row would, 0 if not, or -ENOMEM. */
 int resolver_cpu_matches(struct resolver *resolver, const char *id);
+
+/* A name that resolver_find() takes. */
+struct event_name {
+    const char *name;
+    const char *alias; /* another spelling, or NULL */
+    const char *source;
+    const char *description;  /* NULL if it has none */
+    const char *architecture; /* the only CPUs that have it, such as "x86/skylakex"; else NULL */
+    bool deprecated;
+};
+
+struct event_visitor {
+    /* The name lasts for the call, which may use the resolver. An error ends the listing. */
+    int (*visit)(void *context, const struct event_name *name, struct error *error);
+    void *context;
+};
+
+/* Visits, source by source, the names that match `glob` in any letter case; without one, all that
+ * are not deprecated. */
+int resolver_list(struct resolver *resolver, const char *glob, const struct event_visitor *visitor,
+                  struct error *error);

@@ -122,12 +122,23 @@ int machine_socket_of(const struct machine *machine, int cpu)
     return machine_topology_of(machine, cpu, "physical_package_id");
 }
 
+static size_t count_core_pmus(const struct machine *machine)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < machine->pmu_count; i++)
+        count += machine->pmus[i].kind == PMU_CORE;
+    return count;
+}
+
 bool machine_has_core_pmu(const struct machine *machine)
 {
-    for (size_t i = 0; i < machine->pmu_count; i++)
-        if (machine->pmus[i].kind == PMU_CORE)
-            return true;
-    return false;
+    return count_core_pmus(machine) > 0;
+}
+
+bool machine_is_hybrid(const struct machine *machine)
+{
+    return count_core_pmus(machine) > 1;
 }
 
 const struct pmu *machine_pmu_named(const struct machine *machine, const char *name)

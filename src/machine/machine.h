@@ -31,6 +31,9 @@ int machine_socket_of(const struct machine *machine, int cpu);
 
 bool machine_has_core_pmu(const struct machine *machine);
 
+/* Whether its CPUs are of several types, each with a PMU of its own. */
+bool machine_is_hybrid(const struct machine *machine);
+
 /* NULL if the machine has no such PMU. */
 const struct pmu *machine_pmu_named(const struct machine *machine, const char *name);
 const struct pmu *machine_pmu_of_type(const struct machine *machine, uint32_t type);

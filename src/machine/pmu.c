@@ -1,5 +1,6 @@
 #include "machine/pmu.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -64,24 +65,21 @@ int pmu_load(struct pmu *pmu, const char *root, const struct cpuset *possible)
     return result;
 }
 
-bool pmu_in_family(const struct pmu *pmu, const char *family)
+bool pmu_name_in_family(const char *name, const char *family)
 {
     size_t length = strlen(family);
 
-    if (strncasecmp(pmu->name, family, length) != 0)
+    if (!length || strncasecmp(name, family, length) != 0)
         return false;
-    const char *box = pmu->name + length;
+    const char *box = name + length;
     if (!*box)
         return true;
     /* "uncore_cha_1" names one box, and is no family of "uncore_cha_10". */
-    size_t digits = 0;
-    while (digits < length && strchr("0123456789", family[length - digits - 1]))
-        digits++;
-    if (pmu->kind != PMU_UNCORE || (digits && *box != '_'))
+    if (isdigit((unsigned char)family[length - 1]) && *box != '_')
         return false;
 
-    box += *box == '_';
     /* Arm's SoC PMUs are numbered by their address. */
-    const char *allowed = strlen(box) >= 3 ? "0123456789abcdef" : "0123456789";
-    return *box && !box[strspn(box, allowed)];
+    bool is_address = *box == '_' && strlen(box) > 3;
+    box += *box == '_';
+    return *box && !box[strspn(box, is_address ? "0123456789abcdef" : "0123456789")];
 }

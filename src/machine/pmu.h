@@ -28,4 +28,4 @@ int pmu_load(struct pmu *pmu, const char *root, const struct cpuset *possible);
 
 /* Whether the PMU is `family` itself, or one of its numbered boxes: "uncore_imc" takes in
  * "uncore_imc_2", but not "uncore_imc_free_running_0". Blind to letter case. */
-bool pmu_in_family(const struct pmu *pmu, const char *family);
+bool pmu_name_in_family(const char *name, const char *family);

@@ -1,0 +1,153 @@
+#include "events/encode.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+
+static int fail_on_term(struct lookup *lookup, const struct pmu *pmu, const char *key)
+{
+    const struct index *names;
+    char known[512] = "config, config1, config2";
+
+    if (sysfs_names(lookup->resolver, pmu, SYSFS_FORMATS, &names, lookup->error) < 0)
+        return error_result(lookup->error);
+    for (size_t i = 0; i < names->count; i++) {
+        size_t used = strlen(known);
+
+        snprintf(known + used, sizeof known - used, ", %s", names->entries[i].name);
+    }
+    return error_set(lookup->error, ENOENT, "the %s PMU has no term \"%s\"; it has %s", pmu->name,
+                     key, known);
+}
+
+static int place_term(struct lookup *lookup, const struct pmu *pmu, const struct term *term,
+                      bool merge, struct perf_event_attr *attr)
+{
+    struct format format;
+    uint64_t value = 1;
+    int result = sysfs_format(lookup->resolver, pmu, term->key, &format, lookup->error);
+
+    if (result <= 0)
+        return result ?: fail_on_term(lookup, pmu, term->key);
+    int width = __builtin_popcountll(format.mask);
+    if (term->value ? text_to_u64(term->value, &value) < 0 : width > 1)
+        return error_set(lookup->error, EDOM, "the term %s of the %s PMU needs a number: %s=N",
+                         term->key, pmu->name, term->key);
+    if (format_place(&format, value, merge, attr))
+        return 0;
+    if (format.word > 2)
+        return error_set(lookup->error, ENOTSUP,
+                         "the term %s needs config%u, which is not supported", term->key,
+                         format.word);
+    return error_set(lookup->error, ERANGE, "%s=%s does not fit the %d bits that %s has for it",
+                     term->key, term->value, width, pmu->name);
+}
+
+static bool is_typed(const struct lookup *lookup, const char *key)
+{
+    for (size_t i = 0; i < lookup->spec.terms.count; i++)
+        if (strcasecmp(lookup->spec.terms.items[i].key, key) == 0)
+            return true;
+    return false;
+}
+
+/* A definition's own terms are merged, as its authors tried them with perf. */
+static int place_definition(struct lookup *lookup, const struct pmu *pmu,
+                            struct definition *definition, struct perf_event_attr *attr)
+{
+    struct terms terms;
+
+    if (terms_split(&terms, definition->terms, lookup->error) < 0) {
+        lookup->error->code = EBADMSG;
+        return error_wrap(lookup->error, "its definition for %s is broken", pmu->name);
+    }
+    for (size_t i = 0; i < terms.count; i++) {
+        const struct term *term = &terms.items[i];
+        bool is_parameter = term->value && strcmp(term->value, "?") == 0;
+
+        if (strcmp(term->key, "period") == 0 || (is_parameter && is_typed(lookup, term->key)))
+            continue;
+        if (place_term(lookup, pmu, term, true, attr) < 0)
+            return error_result(lookup->error);
+    }
+    return 0;
+}
+
+/* Among the typed terms, the first that has no value and is no field names an event. */
+static int find_word(struct lookup *lookup, const struct pmu *pmu, const char **word)
+{
+    for (size_t i = 0; i < lookup->spec.terms.count && !*word; i++) {
+        const struct term *term = &lookup->spec.terms.items[i];
+        struct format format;
+        int result = term->value
+                         ? 1
+                         : sysfs_format(lookup->resolver, pmu, term->key, &format, lookup->error);
+
+        if (result < 0)
+            return result;
+        if (result == 0)
+            *word = term->key;
+    }
+    return 0;
+}
+
+static int encode_on(struct lookup *lookup, const struct pmu *pmu, const char *word,
+                     definer *define)
+{
+    struct definition definition = {.scale = 1};
+    struct perf_event_attr attr = {.type = pmu->type};
+
+    if (find_word(lookup, pmu, &word) < 0)
+        return error_result(lookup->error);
+    int result = define(lookup, pmu, word, &definition);
+    if (result <= 0)
+        return result;
+    if (definition.is_generic)
+        attr = definition.generic;
+    else if (place_definition(lookup, pmu, &definition, &attr) < 0)
+        return error_result(lookup->error);
+    for (size_t i = 0; i < lookup->spec.terms.count; i++) {
+        const struct term *term = &lookup->spec.terms.items[i];
+
+        if (term->key != word && place_term(lookup, pmu, term, false, &attr) < 0)
+            return error_result(lookup->error);
+    }
+
+    bool is_first = !lookup->found.count;
+    result = lookup_add_target(lookup, pmu, &attr);
+    if (result < 0 || !is_first)
+        return result;
+    lookup_newest(lookup)->snapshot = definition.snapshot;
+    return lookup_set_unit(lookup, definition.scale, definition.unit);
+}
+
+int encode_find(struct lookup *lookup, struct query query, definer *define)
+{
+    const struct machine *machine = lookup->machine;
+    int failure = 0;
+
+    for (size_t i = 0; i < machine->pmu_count; i++) {
+        if (!selection_has(query.pmus, &machine->pmus[i]))
+            continue;
+        int result = encode_on(lookup, &machine->pmus[i], query.word, define);
+        /* A box that could not be read must not go missing from a sum. */
+        if (result == -ENOMEM || result == -EIO)
+            return result;
+        if (result < 0)
+            failure = result;
+    }
+    return lookup->found.count ? 1 : failure;
+}
+
+struct query encode_query(const struct lookup *lookup)
+{
+    const struct spec *spec = &lookup->spec;
+    struct selection named = {spec->name, false};
+
+    if (spec->form == SPEC_PREFIXED)
+        return (struct query){selection_of_prefix(spec->prefix, lookup->machine), spec->name};
+    if (spec->form == SPEC_TERMS && selection_first(named, lookup->machine))
+        return (struct query){named, NULL};
+    return (struct query){.word = spec->name};
+}

@@ -1,0 +1,277 @@
+#include "events/entry.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+
+static const struct {
+    const char *key, *term;
+} fields[FIELD_COUNT] = {
+    [FIELD_ANY_THREAD] = {"AnyThread", "any"},
+    [FIELD_COUNTER_MASK] = {"CounterMask", "cmask"},
+    [FIELD_EDGE_DETECT] = {"EdgeDetect", "edge"},
+    [FIELD_ALL_CORES] = {"EnAllCores", "enallcores"},
+    [FIELD_ALL_SLICES] = {"EnAllSlices", "enallslices"},
+    [FIELD_FC_MASK] = {"FCMask", "fc_mask"},
+    [FIELD_INVERT] = {"Invert", "inv"},
+    [FIELD_NODE_TYPE] = {"NodeType", "type"},
+    [FIELD_PORT_MASK] = {"PortMask", "ch_mask"},
+    [FIELD_RD_WR_MASK] = {"RdWrMask", "rdwrmask"},
+    [FIELD_SLICE_ID] = {"SliceId", "sliceid"},
+    [FIELD_THREAD_MASK] = {"ThreadMask", "threadmask"},
+    [FIELD_EVENT_CODE] = {"EventCode", NULL},
+    [FIELD_CONFIG_CODE] = {"ConfigCode", NULL},
+    [FIELD_EVENTID_CODE] = {"EventidCode", NULL},
+    [FIELD_EXT_SEL] = {"ExtSel", NULL},
+    [FIELD_UMASK] = {"UMask", NULL},
+    [FIELD_UMASK_EXT] = {"UMaskExt", NULL},
+    [FIELD_UMASK2] = {"UMask2", NULL},
+    [FIELD_MSR_INDEX] = {"MSRIndex", NULL},
+    [FIELD_MSR_VALUE] = {"MSRValue", NULL},
+    [FIELD_FILTER_VALUE] = {"FILTER_VALUE", NULL},
+    [FIELD_FILTER] = {"Filter", NULL},
+    [FIELD_EVENT_NAME] = {"EventName", NULL},
+    [FIELD_STANDARD] = {"ArchStdEvent", NULL},
+    [FIELD_UNIT] = {"Unit", NULL},
+    [FIELD_COMPAT] = {"Compat", NULL},
+    [FIELD_COUNTER] = {"Counter", NULL},
+    [FIELD_COUNTER_TYPE] = {"CounterType", NULL},
+    [FIELD_SCALE_UNIT] = {"ScaleUnit", NULL},
+    [FIELD_DEPRECATED] = {"Deprecated", NULL},
+    [FIELD_BRIEF] = {"BriefDescription", NULL},
+    [FIELD_PUBLIC] = {"PublicDescription", NULL},
+    [FIELD_METRIC_NAME] = {"MetricName", NULL},
+    [FIELD_METRIC_EXPR] = {"MetricExpr", NULL},
+    [FIELD_METRIC_GROUP] = {"MetricGroup", NULL},
+    [FIELD_METRIC_CONSTRAINT] = {"MetricConstraint", NULL},
+};
+
+/* Intel's files fill unused fields with these. */
+static bool is_blank(const char *text)
+{
+    return !*text || strcmp(text, "na") == 0 || strcmp(text, "null") == 0;
+}
+
+int entry_read(struct entry *entry, const struct node *node, struct error *error)
+{
+    *entry = (struct entry){0};
+    if (node->kind != NODE_OBJECT)
+        return error_set(error, EINVAL, "an entry must be an object, not %s",
+                         node_kind_name(node->kind));
+    for (const struct node *member = node->items; member < node->items + node->count; member++) {
+        size_t field = 0;
+
+        while (field < FIELD_COUNT && (member->key[0] != fields[field].key[0] ||
+                                       strcmp(member->key, fields[field].key) != 0))
+            field++;
+        if (field == FIELD_COUNT || member->kind == NODE_NULL)
+            continue;
+        if (!member->text)
+            return error_set(error, EINVAL, "%s must be a string, not %s", member->key,
+                             node_kind_name(member->kind));
+        entry->fields[field] = is_blank(member->text) ? NULL : member->text;
+    }
+    return 0;
+}
+
+/* An absent field is 0. Of a list, the first: the kernel moves on to the second by itself. */
+static int read_number(const struct entry *entry, enum field field, uint64_t *number,
+                       struct error *error)
+{
+    const char *text = entry->fields[field];
+    char first[32] = "";
+
+    *number = 0;
+    if (!text)
+        return 0;
+    text += strspn(text, " ");
+    size_t length = strcspn(text, ", ");
+    if (length < sizeof first)
+        memcpy(first, text, length);
+    if (text_to_u64(first, number) < 0)
+        return error_set(error, EINVAL, "%s \"%.40s\" is no number", fields[field].key, text);
+    return 0;
+}
+
+static const struct entry *standard_named(const struct entries *standards, const char *name)
+{
+    for (size_t i = 0; i < standards->count; i++) {
+        const char *const *own = standards->items[i].fields;
+        const char *own_name = own[FIELD_EVENT_NAME] ?: own[FIELD_METRIC_NAME];
+
+        if (own_name && strcasecmp(own_name, name) == 0)
+            return &standards->items[i];
+    }
+    return NULL;
+}
+
+static const struct entry *standard_of_code(const struct entries *standards, uint64_t code)
+{
+    for (size_t i = 0; i < standards->count; i++) {
+        const struct entry *standard = &standards->items[i];
+        enum field field =
+            standard->fields[FIELD_EVENT_CODE] ? FIELD_EVENT_CODE : FIELD_CONFIG_CODE;
+        struct error broken;
+        uint64_t own;
+
+        if (standard->fields[field] && read_number(standard, field, &own, &broken) == 0 &&
+            own == code)
+            return standard;
+    }
+    return NULL;
+}
+
+static int inherit_by_name(struct entry *entry, const struct entries *standards,
+                           struct error *error)
+{
+    const struct entry *standard = standard_named(standards, entry->fields[FIELD_STANDARD]);
+
+    if (!standard)
+        return error_set(error, EINVAL, "the architecture has no standard event \"%s\"",
+                         entry->fields[FIELD_STANDARD]);
+    for (size_t field = 0; field < FIELD_COUNT; field++)
+        if (field < FIELD_EVENT_NAME || !entry->fields[field])
+            entry->fields[field] = standard->fields[field];
+    return 0;
+}
+
+int entry_inherit(struct entry *entry, const struct entries *standards, struct error *error)
+{
+    uint64_t code;
+
+    if (entry->fields[FIELD_STANDARD])
+        return inherit_by_name(entry, standards, error);
+    /* A Unit has codes of its own. */
+    if (!entry->fields[FIELD_EVENT_CODE] || entry->fields[FIELD_BRIEF] || entry->fields[FIELD_UNIT])
+        return 0;
+    if (read_number(entry, FIELD_EVENT_CODE, &code, error) < 0)
+        return error_result(error);
+
+    const struct entry *standard = standard_of_code(standards, code);
+    if (standard)
+        *entry = *standard;
+    else if (!entry->fields[FIELD_EVENT_NAME])
+        return error_set(error, EINVAL, "the architecture has no standard event with EventCode %s",
+                         entry->fields[FIELD_EVENT_CODE]);
+    return 0;
+}
+
+void entry_pmus(const char *unit, char pmus[static PATTERN_SIZE])
+{
+    static const char *const renamed[][2] = {
+        {"CBO", "uncore_cbox"},   {"SBO", "uncore_sbox"},       {"QPI LL", "uncore_qpi"},
+        {"UPI LL", "uncore_upi"}, {"iMPH-U", "uncore_arb"},     {"L3PMC", "amd_l3"},
+        {"DFPMC", "amd_df"},      {"UMCPMC", "amd_umc"},        {"CPU-M-CF", "cpum_cf"},
+        {"CPU-M-SF", "cpum_sf"},  {"PAI-CRYPTO", "pai_crypto"}, {"PAI-EXT", "pai_ext"},
+    };
+    size_t length = 0;
+
+    for (size_t i = 0; unit && i < ARRAY_COUNT(renamed); i++)
+        if (unit[0] == renamed[i][0][0] && strcmp(unit, renamed[i][0]) == 0)
+            unit = renamed[i][1];
+    /* "hisi_sccl,ddrc" stands for hisi_sccl1_ddrc2 and the like. */
+    for (; unit && unit[length] && length < PATTERN_SIZE - 2; length++)
+        pmus[length] = (char)(unit[length] == ',' ? '*' : tolower((unsigned char)unit[length]));
+    if (unit && strchr(unit, ','))
+        pmus[length++] = '*';
+    pmus[length] = '\0';
+}
+
+/* The tables give these a fixed counter's pseudo-code, which the kernel does not take. */
+static const char *fixed_terms(const char *name)
+{
+    static const char *const fixed[][2] = {
+        {"inst_retired.any", "event=0xc0"},
+        {"inst_retired.any_p", "event=0xc0"},
+        {"cpu_clk_unhalted.thread", "event=0x3c"},
+        {"cpu_clk_unhalted.core", "event=0x3c"},
+        {"cpu_clk_unhalted.thread_any", "event=0x3c,any=1"},
+        {"cpu_clk_unhalted.ref", "event=0,umask=3"},
+    };
+
+    for (size_t i = 0; i < ARRAY_COUNT(fixed); i++)
+        if (strcasecmp(name, fixed[i][0]) == 0)
+            return fixed[i][1];
+    return NULL;
+}
+
+/* A field of 0 gives no term, so the PMU need not have it. */
+static char *put_term(char *end, const char *key, uint64_t value)
+{
+    return value ? end + sprintf(end, ",%s=%#" PRIx64, key, value) : end;
+}
+
+static char *put_code(char *end, const struct entry *entry, const uint64_t *numbers)
+{
+    if (entry->fields[FIELD_CONFIG_CODE])
+        return end + sprintf(end, "config=%#" PRIx64, numbers[FIELD_CONFIG_CODE]);
+    if (entry->fields[FIELD_EVENTID_CODE])
+        return end + sprintf(end, "eventid=%#" PRIx64, numbers[FIELD_EVENTID_CODE]);
+    return end +
+           sprintf(end, "event=%#" PRIx64, numbers[FIELD_EVENT_CODE] | numbers[FIELD_EXT_SEL] << 8);
+}
+
+static char *put_register(char *end, uint64_t index, uint64_t value)
+{
+    char unknown[32];
+
+    if (index == 0x1a6 || index == 0x1a7)
+        return put_term(end, "offcore_rsp", value);
+    if (index == 0x3f6 || index == 0x3f7)
+        return put_term(end, index == 0x3f6 ? "ldlat" : "frontend", value);
+    if (!index)
+        return end;
+    /* No PMU has this term, so the event is refused when it is asked for, and only then. */
+    snprintf(unknown, sizeof unknown, "msr_%#" PRIx64, index);
+    return put_term(end, unknown, value);
+}
+
+/* The most that put_fields() writes: each term has a comma, a key, "=0x" and 16 digits. */
+#define FIELDS_SIZE ((FIELD_EVENT_CODE + 4) * 48)
+
+static void put_fields(char terms[static FIELDS_SIZE], const struct entry *entry,
+                       const uint64_t *numbers)
+{
+    const char *filter = entry->fields[FIELD_FILTER];
+    uint64_t extension = numbers[FIELD_UMASK_EXT] | numbers[FIELD_UMASK2];
+    char *end = put_code(terms, entry, numbers);
+
+    for (size_t field = 0; field < FIELD_EVENT_CODE; field++)
+        end = put_term(end, fields[field].term, numbers[field]);
+    /* Beside these masks, Intel's UMaskExt only repeats them. */
+    if (numbers[FIELD_PORT_MASK] || numbers[FIELD_FC_MASK])
+        extension = 0;
+    end = put_term(end, "umask", numbers[FIELD_UMASK] | extension << 8);
+    if (filter && strcmp(filter, "Filter1") == 0)
+        end = put_term(end, "config1", numbers[FIELD_FILTER_VALUE] << 32);
+    put_register(end, numbers[FIELD_MSR_INDEX], numbers[FIELD_MSR_VALUE]);
+}
+
+int entry_encode(const struct entry *entry, struct encoding *encoding, struct error *error)
+{
+    const char *fixed = fixed_terms(entry->fields[FIELD_EVENT_NAME]);
+    const char *filter = entry->fields[FIELD_FILTER];
+    uint64_t numbers[FIELD_FILTER];
+    char terms[FIELDS_SIZE];
+
+    entry_pmus(entry->fields[FIELD_UNIT], encoding->pmus);
+    if (fixed) {
+        snprintf(encoding->terms, sizeof encoding->terms, "%s", fixed);
+        return 0;
+    }
+    for (enum field field = 0; field < FIELD_FILTER; field++)
+        if (read_number(entry, field, &numbers[field], error) < 0)
+            return error_result(error);
+    put_fields(terms, entry, numbers);
+
+    /* The kernel's Filter holds terms; Intel's only names a register. */
+    bool has_terms = filter && strchr(filter, '=');
+    size_t length = (size_t)snprintf(encoding->terms, sizeof encoding->terms, "%s%s%s", terms,
+                                     has_terms ? "," : "", has_terms ? filter : "");
+    if (length >= sizeof encoding->terms)
+        return error_set(error, EINVAL, "its terms are longer than %d bytes", DEFINITION_SIZE - 1);
+    return 0;
+}

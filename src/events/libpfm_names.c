@@ -1,0 +1,212 @@
+/* libpfm4's names: EVENT:UMASK:c=1, with or without its PMU:: in front. */
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "events/encode.h"
+#include "events/libpfm.h"
+#include "events/tables.h"
+
+#define ALL_LEVELS (PFM_PLM0 | PFM_PLM3 | PFM_PLMH)
+#define MAX_NAME 512
+
+/* pfm_perf_encode_arg_t, whose header brings a perf_event_attr that clashes with the kernel's. */
+struct perf_argument {
+    struct perf_event_attr *attr;
+    char **full_name;
+    size_t size;
+    int index, cpu, flags, padding;
+};
+
+/* The kernel's name for one of Intel's boxes: "skx_unc_cbo3" is "uncore_cbox_3". */
+struct box {
+    char family[64], name[80];
+};
+
+static bool box_parse(struct box *box, const char *pmu, size_t length)
+{
+    const char *kind = strcasestr(pmu, "_unc_"), *end = pmu + length, *number = end;
+
+    if (!kind || kind + strlen("_unc_") >= end)
+        return false;
+    kind += strlen("_unc_");
+    while (number > kind && isdigit((unsigned char)number[-1]))
+        number--;
+    bool is_cut = number - kind == 3 && strncasecmp(kind + 1, "bo", 2) == 0;
+    snprintf(box->family, sizeof box->family, "uncore_%.*s%s", (int)(number - kind), kind,
+             is_cut ? "x" : "");
+    snprintf(box->name, sizeof box->name, "%s%s%.*s", box->family, number < end ? "_" : "",
+             (int)(end - number), number);
+    return true;
+}
+
+static bool box_named_in(struct box *box, const char *name, const struct machine *machine)
+{
+    const char *colons = strstr(name, "::");
+
+    if (!colons || !box_parse(box, name, (size_t)(colons - name)))
+        return false;
+    /* The kernel leaves the number out where there is one box. */
+    if (machine_pmu_named(machine, box->family) && text_ends_with(box->name, "_0"))
+        snprintf(box->name, sizeof box->name, "%s", box->family);
+    return true;
+}
+
+static const char *pmu_of_event(const struct libpfm *libpfm, int index)
+{
+    pfm_event_info_t event = {.size = sizeof event};
+    pfm_pmu_info_t pmu = {.size = sizeof pmu};
+
+    if (libpfm->event_info(index, PFM_OS_NONE, &event) != PFM_SUCCESS ||
+        libpfm->pmu_info(event.pmu, &pmu) != PFM_SUCCESS)
+        return "";
+    return pmu.name;
+}
+
+/* Adds the boxes of the family, as far as the user's prefix or box allows. */
+static int add_boxes(struct lookup *lookup, const struct box *box, const uint64_t *codes)
+{
+    const struct machine *machine = lookup->machine;
+    struct selection wanted = encode_query(lookup).pmus;
+    struct box named;
+
+    if (!wanted.pattern && box_named_in(&named, lookup->spec.name, machine))
+        wanted.pattern = named.name;
+    for (size_t i = 0; i < machine->pmu_count; i++) {
+        const struct pmu *pmu = &machine->pmus[i];
+        struct perf_event_attr attr = {
+            .type = pmu->type, .config = codes[0], .config1 = codes[1], .config2 = codes[2]};
+
+        if (pmu_name_in_family(pmu->name, box->family) && selection_has(wanted, pmu) &&
+            lookup_add_target(lookup, pmu, &attr) < 0)
+            return -ENOMEM;
+    }
+    if (!lookup->found.count)
+        lookup_note(lookup, "libpfm4 has it on %s, which is not among this machine's PMUs%s",
+                    box->name, lookup->spec.prefix ? " of that prefix" : "");
+    return lookup->found.count > 0;
+}
+
+static int add_attr(struct lookup *lookup, const char *name, const char *pmu,
+                    const struct perf_event_attr *given)
+{
+    struct perf_event_attr attr = {.type = given->type,
+                                   .config = given->config,
+                                   .config1 = given->config1,
+                                   .config2 = given->config2,
+                                   .exclude_user = given->exclude_user,
+                                   .exclude_kernel = given->exclude_kernel,
+                                   .exclude_hv = given->exclude_hv,
+                                   .precise_ip = given->precise_ip,
+                                   .pinned = given->pinned,
+                                   .exclusive = given->exclusive};
+    const struct pmu *own = machine_pmu_of_type(lookup->machine, attr.type);
+
+    /* libpfm4 excludes guests unasked, and fills in privilege levels that uncore PMUs refuse. */
+    if (strcasestr(name, ":mg") || strcasestr(name, ":mh")) {
+        attr.exclude_guest = given->exclude_guest;
+        attr.exclude_host = given->exclude_host;
+    }
+    if (own && own->kind == PMU_UNCORE)
+        attr.exclude_user = attr.exclude_kernel = attr.exclude_hv = 0;
+
+    struct selection wanted = encode_query(lookup).pmus;
+    if (wanted.pattern)
+        return own && selection_has(wanted, own) ? lookup_add_target(lookup, own, &attr) : 0;
+    /* Intel's architectural events have one code on all core types. */
+    return strcmp(pmu, "ix86arch") == 0 ? lookup_add_on_cores(lookup, &attr)
+                                        : lookup_add_by_type(lookup, &attr);
+}
+
+static int refused(struct lookup *lookup, int status)
+{
+    if (status == PFM_ERR_NOMEM)
+        return error_oom(lookup->error);
+    if (status != PFM_ERR_NOTFOUND)
+        lookup_note(lookup, "libpfm4 says: %s", lookup->resolver->libpfm->describe(status));
+    return 0;
+}
+
+static int try_name(struct lookup *lookup, const char *name)
+{
+    const struct libpfm *libpfm = lookup->resolver->libpfm;
+    uint64_t codes[8] = {0};
+    pfm_pmu_encode_arg_t plain = {.codes = codes, .count = 8, .size = sizeof plain};
+    struct box box;
+
+    /* For uncore, libpfm4's perf encoding would look for the PMU in /sys, whatever the root. */
+    if (libpfm->encode(name, ALL_LEVELS, PFM_OS_NONE, &plain) == PFM_SUCCESS) {
+        const char *pmu = pmu_of_event(libpfm, plain.idx);
+
+        if (box_parse(&box, pmu, strlen(pmu)))
+            return add_boxes(lookup, &box, codes);
+    }
+
+    /* It may have been built with a longer attr than we were. */
+    struct perf_event_attr attrs[2] = {0};
+    struct perf_argument argument = {.attr = attrs, .size = sizeof argument};
+    int status = libpfm->encode(name, ALL_LEVELS, PFM_OS_PERF_EVENT_EXT, &argument);
+    if (status != PFM_SUCCESS)
+        return refused(lookup, status);
+    const char *pmu = pmu_of_event(libpfm, argument.index);
+    /* Raw codes have a source, and a syntax, of their own. */
+    return strcmp(pmu, "perf_raw") == 0 ? 0 : add_attr(lookup, name, pmu, attrs);
+}
+
+static int try_pmus(struct lookup *lookup, const char *name)
+{
+    const struct libpfm *libpfm = lookup->resolver->libpfm;
+    char full[MAX_NAME + 128];
+    int result = 0;
+
+    if (libpfm->detected || strstr(name, "::"))
+        return try_name(lookup, name);
+    for (size_t i = 0; i <= libpfm->pmu_count && result == 0; i++) {
+        snprintf(full, sizeof full, "%s::%s", i < libpfm->pmu_count ? libpfm->pmus[i].name : "perf",
+                 name);
+        result = try_name(lookup, full);
+    }
+    return result;
+}
+
+/* For CPUs that are newer than libpfm4: the tables have most of its names, spelt with a dot. */
+static int try_tables(struct lookup *lookup)
+{
+    struct query query = encode_query(lookup);
+    const char *name = lookup->spec.name;
+    char word[MAX_NAME];
+    struct box box;
+
+    if (!query.pmus.pattern && box_named_in(&box, name, lookup->machine)) {
+        query.pmus.pattern = box.name;
+        name = strstr(name, "::") + 2;
+    }
+    snprintf(word, sizeof word, "%s", name);
+    perfmon_respell(word);
+    query.word = word;
+    return table_find(lookup, &query);
+}
+
+static int libpfm_find(struct lookup *lookup)
+{
+    struct spec *spec = &lookup->spec;
+    const struct libpfm *libpfm;
+
+    if (!encode_query(lookup).word || strlen(spec->suffixed) >= MAX_NAME)
+        return 0;
+    if (libpfm_get(lookup->resolver, &libpfm, lookup->error) < 0)
+        return -ENOMEM;
+    if (!libpfm->library)
+        lookup_note(lookup, "libpfm.so.4 could not be loaded: install libpfm4");
+    if (!libpfm->library || spec->terms.count)
+        return try_tables(lookup);
+
+    /* It comes first with the last letters: ":e" is its edge detection, and ":I" a unit mask. */
+    int result = strcmp(spec->suffixed, spec->name) != 0 ? try_pmus(lookup, spec->suffixed) : 0;
+    if (result > 0)
+        spec->modifiers = (struct modifiers){0};
+    return result ?: try_pmus(lookup, spec->name) ?: try_tables(lookup);
+}
+
+const struct source libpfm_source = {"libpfm4", libpfm_find, libpfm_list};

@@ -1,0 +1,230 @@
+#include "events/resolver.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/nearest.h"
+#include "events/encode.h"
+#include "events/generic.h"
+#include "events/tables.h"
+
+/* In the order of precedence. */
+static const struct source *const sources[] = {
+    &custom_source, &generic_source,    &raw_source,   &sysfs_source,
+    &table_source,  &tracepoint_source, &probe_source, &libpfm_source,
+};
+
+int resolver_new(struct resolver **resolver, const struct machine *machine,
+                 const struct options *options, const struct document *document,
+                 const struct log *log, struct error *error)
+{
+    AUTO(resolver_free) struct resolver *made = calloc(1, sizeof *made);
+
+    if (!made)
+        return error_oom(error);
+    *made =
+        (struct resolver){.machine = machine, .options = options, .document = document, .log = log};
+    if (custom_index(made) < 0)
+        return error_oom(error);
+    *resolver = TAKE(made);
+    return 0;
+}
+
+void resolver_free(struct resolver *resolver)
+{
+    if (!resolver)
+        return;
+    index_clear(&resolver->customs);
+    sysfs_free(resolver->sysfs, resolver->machine);
+    tables_free(resolver->tables);
+    libpfm_free(resolver->libpfm);
+    free(resolver);
+}
+
+int resolver_list(struct resolver *resolver, const char *glob, const struct event_visitor *visitor,
+                  struct error *error)
+{
+    struct listing listing = {
+        .resolver = resolver, .glob = glob, .visitor = visitor, .error = error};
+
+    for (size_t i = 0; i < ARRAY_COUNT(sources); i++) {
+        listing.source = sources[i]->name;
+        if (sources[i]->list && sources[i]->list(&listing) < 0)
+            return error_result(error);
+    }
+    return 0;
+}
+
+static int offer_name(void *nearest, const struct event_name *name, struct error *error)
+{
+    (void)error;
+    nearest_offer(nearest, name->name);
+    if (name->alias)
+        nearest_offer(nearest, name->alias);
+    return 0;
+}
+
+/* After a generic name, what follows a colon can only have been meant as modifiers. */
+static int check_modifiers(struct lookup *lookup)
+{
+    const char *name = lookup->spec.name, *colon = strchr(name, ':');
+    struct perf_event_attr attr;
+    struct modifiers modifiers;
+    char head[64];
+
+    if (!colon || colon[1] == ':')
+        return 0;
+    snprintf(head, sizeof head, "%.*s", (int)(colon - name), name);
+    bool in_tables = lookup->resolver->tables && index_find(&lookup->resolver->tables->index, head);
+    if (!generic_parse(head, &attr) && !raw_parse(head, &attr.config) && !in_tables)
+        return 0;
+    if (modifiers_parse(&modifiers, colon + 1, lookup->error) == 0)
+        return 0;
+    /* Another machine's libpfm4 may read it as a unit mask. */
+    if (in_tables)
+        lookup->error->code = ENOENT;
+    return error_result(lookup->error);
+}
+
+/* The name of the event among the terms of a PMU, else the name itself. */
+static const char *wanted_name(const struct lookup *lookup, const struct query *query)
+{
+    const struct terms *terms = &lookup->spec.terms;
+    const char *longest = "";
+
+    for (size_t i = 0; i < terms->count; i++)
+        if (!terms->items[i].value && strlen(terms->items[i].key) > strlen(longest))
+            longest = terms->items[i].key;
+    return query->word ?: longest;
+}
+
+static int fail_as_unknown(struct lookup *lookup)
+{
+    struct query query = encode_query(lookup);
+    struct nearest nearest = {.wanted = wanted_name(lookup, &query)};
+    struct event_visitor visitor = {offer_name, &nearest};
+    char what[256] = "unknown event", tried[128] = "";
+
+    if (check_modifiers(lookup) < 0 ||
+        (!lookup->quiet &&
+         resolver_list(lookup->resolver, "*", &visitor, lookup->error) == -ENOMEM))
+        return error_result(lookup->error);
+    if (query.pmus.pattern)
+        snprintf(what, sizeof what, "the %.64s PMU has no event or term \"%.128s\"",
+                 query.pmus.pattern, nearest.wanted);
+    else if (lookup->spec.form == SPEC_TERMS)
+        snprintf(what, sizeof what, "this machine has no PMU or event named %.128s", query.word);
+    for (size_t i = 0, used = 0; i < ARRAY_COUNT(sources); i++)
+        used += (size_t)snprintf(tried + used, sizeof tried - used, "%s%s", i ? ", " : "",
+                                 sources[i]->name);
+    return error_set(lookup->error, ENOENT, "%s (sources tried: %s)%s%s", what, tried,
+                     lookup->notes, nearest_hint(&nearest));
+}
+
+/* A bare name may exist on core and uncore PMUs alike, and no sum of the two makes sense. */
+static int keep_section(struct lookup *lookup, struct event *event)
+{
+    const struct event_target *first = &event->targets[0];
+    bool wants_uncore = lookup->section != SECTION_CORE;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < event->target_count && lookup->section == SECTION_ANY; i++)
+        wants_uncore &= event->targets[i].kind == PMU_UNCORE;
+    for (size_t i = 0; i < event->target_count; i++) {
+        enum pmu_kind kind = event->targets[i].kind;
+
+        if (kind != PMU_TRACE && (kind == PMU_UNCORE) == wants_uncore)
+            event->targets[kept++] = event->targets[i];
+    }
+    event->target_count = kept;
+    if (kept)
+        return 0;
+    if (first->kind == PMU_TRACE)
+        return error_set(lookup->error, ENOTSUP,
+                         "%s only traces or samples, and is not countable; use perf record",
+                         first->pmu->name);
+    if (wants_uncore)
+        return error_set(lookup->error, EXDEV,
+                         "it counts on each CPU, not on an uncore PMU; move it to \"core\"");
+    return error_set(lookup->error, EXDEV,
+                     "%s counts for the whole host and cannot count per cgroup; move the event to "
+                     "\"uncore\"",
+                     first->pmu->name);
+}
+
+static int settle(struct lookup *lookup, const struct source *source)
+{
+    for (size_t i = 0; i < lookup->found.count; i++) {
+        struct event *event = &lookup->found.items[i];
+
+        event->source = source->name;
+        if (keep_section(lookup, event) < 0)
+            return error_result(lookup->error);
+        for (size_t j = 0; j < event->target_count; j++)
+            if (modifiers_apply(&lookup->spec.modifiers, &event->targets[j], lookup->error) < 0)
+                return error_result(lookup->error);
+    }
+    return 0;
+}
+
+static int parse(struct lookup *lookup)
+{
+    /* A custom event's name need not follow the syntax. */
+    if (!index_find(&lookup->resolver->customs, lookup->text))
+        return spec_parse(&lookup->spec, lookup->text, lookup->error);
+    lookup->spec.plain = lookup->text;
+    return 0;
+}
+
+static int search(struct lookup *lookup)
+{
+    if (parse(lookup) < 0)
+        return error_result(lookup->error);
+    for (size_t i = 0; i < ARRAY_COUNT(sources); i++) {
+        int result = sources[i]->find(lookup);
+
+        if (result != 0)
+            return result < 0 ? result : settle(lookup, sources[i]);
+    }
+    return fail_as_unknown(lookup);
+}
+
+static int find(struct lookup *lookup, const char *text, struct event_list *found)
+{
+    size_t length = strlen(text += strspn(text, " \t"));
+
+    while (length && strchr(" \t\r\n", text[length - 1]))
+        length--;
+    AUTO_FREE char *trimmed = strndup(text, length);
+    if (!trimmed)
+        return error_oom(lookup->error);
+    lookup->text = trimmed;
+    lookup->machine = lookup->resolver->machine;
+
+    int result = search(lookup);
+    spec_clear(&lookup->spec);
+    if (result == 0 && found)
+        *found = lookup->found;
+    else
+        event_list_clear(&lookup->found);
+    if (result < 0 && result != -ENOMEM)
+        return error_wrap(lookup->error, "event \"%.160s\"", trimmed);
+    return result;
+}
+
+int resolver_find(struct resolver *resolver, const char *text, enum event_section section,
+                  struct event_list *found, struct error *error)
+{
+    struct lookup lookup = {.resolver = resolver, .section = section, .error = error};
+
+    return find(&lookup, text, found);
+}
+
+int resolver_has(struct resolver *resolver, const char *text)
+{
+    struct error error;
+    struct lookup lookup = {.resolver = resolver, .quiet = true, .error = &error};
+    int result = find(&lookup, text, NULL);
+
+    return result == -ENOMEM ? result : result == 0;
+}

@@ -1,0 +1,46 @@
+/* The syntax of an event's name, the same on every machine. */
+#pragma once
+
+#include "events/modifiers.h"
+
+#define SPEC_MAX_LENGTH 4096
+#define TERMS_MAX 64
+
+/* "umask=0x1", or a word without a value: a one-bit field or the name of an event. */
+struct term {
+    const char *key, *value;
+};
+
+struct terms {
+    struct term items[TERMS_MAX];
+    size_t count;
+};
+
+/* Splits a list of terms in place. Fails with -EINVAL. */
+int terms_split(struct terms *terms, char *text, struct error *error);
+
+enum spec_form {
+    SPEC_NAME,     /* NAME or NAME:MODIFIERS, where the name may hold colons itself */
+    SPEC_TERMS,    /* NAME/TERMS/MODIFIERS, where the name is that of a PMU or of an event */
+    SPEC_PREFIXED, /* PREFIX/NAME or PREFIX/NAME:MODIFIERS, as cAdvisor writes uncore events */
+};
+
+struct spec {
+    enum spec_form form;
+    const char *prefix;
+    const char *name;
+    const char *suffixed; /* the name with what followed its last colon, modifiers or not */
+    const char *plain;    /* the name if no prefix or term goes with it, else NULL */
+    const char *label;    /* the name= term, or NULL */
+    struct terms terms;   /* those that go into the encoding; their values are numbers */
+    struct modifiers modifiers;
+    char *bare; /* the whole text without its modifiers */
+    char *storage;
+};
+
+/* Fills a zeroed spec, which borrows `text` and needs clearing even after a failure. */
+int spec_parse(struct spec *spec, const char *text, struct error *error);
+void spec_clear(struct spec *spec);
+
+/* What follows "uprobe:", "uretprobe:", "kprobe:" or "kretprobe:", or NULL for another name. */
+const char *spec_probe_place(const char *name);

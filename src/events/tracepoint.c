@@ -1,0 +1,158 @@
+#include "events/tracepoint.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "events/source.h"
+#include "machine/folder.h"
+
+#define NAME_SIZE (2 * NAME_MAX + 2)
+
+/* A pass over the tracepoints that match two globs. */
+struct walk {
+    char events[PATH_MAX]; /* tracefs's folder */
+    const char *systems, *names;
+    int (*visit)(const struct walk *walk, const char *name, uint64_t id);
+    void *context;
+    struct error *error;
+};
+
+bool tracepoint_is_name(const char *name)
+{
+    const char *colon = name ? strchr(name, ':') : NULL;
+
+    return colon && colon > name && colon[1] && !strchr(colon + 1, ':') && !strchr(name, '/') &&
+           strlen(name) < NAME_SIZE && !spec_probe_place(name);
+}
+
+/* Returns 0, or the errno of the usual place. */
+static int find_tracefs(struct walk *walk, const char *root)
+{
+    int result = file_path(walk->events, root, "/sys/kernel/tracing/events");
+
+    if (result == 0 && eaccess(walk->events, R_OK | X_OK) < 0)
+        result = -errno;
+    if (result < 0 && file_path(walk->events, root, "/sys/kernel/debug/tracing/events") == 0 &&
+        eaccess(walk->events, R_OK | X_OK) == 0)
+        return 0;
+    return result;
+}
+
+static int fail_to_read(const struct walk *walk, const char *name, int result)
+{
+    if (result == -ENOMEM)
+        return error_oom(walk->error);
+    return error_set(walk->error, EIO,
+                     "cannot read %s in %s: %s; run as root, or load its id with EventSnapshot",
+                     name, walk->events, strerror(-result));
+}
+
+/* Beside the tracepoints lie files such as "enable", and folders without an id. */
+static bool is_absence(int result)
+{
+    return result == -ENOENT || result == -ENOTDIR || result == -ENAMETOOLONG;
+}
+
+/* Gives 1 if there is such a tracepoint. */
+static int visit_one(const struct walk *walk, const char *system, const char *event)
+{
+    char text[32], name[NAME_SIZE];
+    uint64_t id;
+    int result = file_read_value(text, sizeof text, walk->events, "/%s/%s/id", system, event);
+
+    if (is_absence(result))
+        return 0;
+    snprintf(name, sizeof name, "%s:%s", system, event);
+    result = result ?: text_to_u64(text, &id);
+    if (result < 0)
+        return fail_to_read(walk, name, result);
+    result = walk->visit(walk, name, id);
+    return result < 0 ? result : 1;
+}
+
+/* Without a `system`, goes through the systems. */
+static int visit_all(const struct walk *walk, const char *system)
+{
+    AUTO_STRINGS struct strings names = {0};
+    char path[NAME_MAX + 2];
+
+    snprintf(path, sizeof path, "/%s", system ?: "");
+    int result = folder_list(&names, walk->events, path);
+    if (result < 0)
+        return is_absence(result) ? 0 : fail_to_read(walk, path, result);
+    for (size_t i = 0; i < names.count && result >= 0; i++) {
+        const char *name = names.items[i];
+
+        if (fnmatch(system ? walk->names : walk->systems, name, FNM_CASEFOLD) != 0)
+            continue;
+        if (system)
+            result = visit_one(walk, system, name);
+        else if (strcmp(name, "ftrace") != 0) /* the tracer's own records */
+            result = visit_all(walk, name);
+    }
+    return result;
+}
+
+static int add_found(const struct walk *walk, const char *name, uint64_t id)
+{
+    struct lookup *lookup = walk->context;
+    struct perf_event_attr attr = {.type = PERF_TYPE_TRACEPOINT, .config = id};
+    bool is_glob = tracepoint_is_glob(lookup->spec.plain);
+
+    if (!is_glob && lookup->found.count)
+        return 0;
+    if (lookup_add_event(lookup, is_glob ? name : NULL) < 0)
+        return -ENOMEM;
+    return lookup_add_by_type(lookup, &attr);
+}
+
+static int tracepoint_find(struct lookup *lookup)
+{
+    char systems[NAME_SIZE];
+    struct walk walk = {
+        .systems = systems, .visit = add_found, .context = lookup, .error = lookup->error};
+
+    if (!tracepoint_is_name(lookup->spec.plain))
+        return 0;
+    int result = find_tracefs(&walk, lookup->machine->root);
+    if (result == -ENOENT)
+        lookup_note(lookup, "tracepoints need tracefs: run `mount -t tracefs nodev "
+                            "/sys/kernel/tracing`, or load their ids with EventSnapshot");
+    else if (result < 0)
+        lookup_note(lookup,
+                    "cannot read /sys/kernel/tracing (%s): run as root, or load the ids of "
+                    "tracepoints with EventSnapshot",
+                    strerror(-result));
+    if (result < 0)
+        return 0;
+
+    snprintf(systems, sizeof systems, "%s", lookup->spec.plain);
+    char *colon = systems + strcspn(systems, ":");
+    *colon = '\0';
+    walk.names = colon + 1;
+    /* A name in the right letter case needs no search. */
+    result = visit_one(&walk, walk.systems, walk.names) ?: visit_all(&walk, NULL);
+    return result < 0 ? result : lookup->found.count > 0;
+}
+
+static int offer(const struct walk *walk, const char *name, uint64_t id)
+{
+    (void)id;
+    return listing_offer(walk->context, (struct event_name){.name = name});
+}
+
+static int tracepoint_list(struct listing *listing)
+{
+    struct walk walk = {
+        .systems = "*", .names = "*", .visit = offer, .context = listing, .error = listing->error};
+
+    if (find_tracefs(&walk, listing->resolver->machine->root) < 0)
+        return 0;
+    int result = visit_all(&walk, NULL);
+    /* Older kernels let anyone into the folder, but not into its files. */
+    return result < 0 && result != -EIO ? result : 0;
+}
+
+const struct source tracepoint_source = {"tracepoint", tracepoint_find, tracepoint_list};
