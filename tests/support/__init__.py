@@ -11,7 +11,7 @@ PLUGIN = BUILD / "perf.so"
 WORKLOAD = BUILD / "workload"
 
 # Seconds after which a wait fails. No passing test comes near it, even on a busy machine.
-PATIENCE = 60
+PATIENCE = int(os.environ.get("PATIENCE", 60))
 
 
 def wait_for(condition, what, timeout=PATIENCE):
