@@ -41,7 +41,8 @@ struct signal_struct {
 } RELOCATED;
 
 struct task_struct {
-    int on_cpu; /* only on SMP kernels */
+    /* Only on SMP kernels; an int or a byte. libbpf narrows a load only if it is unsigned. */
+    unsigned int on_cpu;
     int pid;
     struct css_set *cgroups;
     struct signal_struct *signal;
