@@ -1,0 +1,192 @@
+/* What the kernel refuses, and what it takes away. */
+#include <stdio.h>
+#include <sys/resource.h>
+
+#include "fake_kernel.h"
+
+static void count_both(const char *cgroup, int cpu, uint64_t cycles)
+{
+    fake_count(cgroup, cpu, CYCLES, cycles, 10, 10);
+    fake_count(cgroup, cpu, INSTRUCTIONS, 2 * cycles, 0, 0);
+}
+
+static const struct {
+    ssize_t result;
+    const char *message;
+} bad_reads[] = {{-EIO, "a read failed on CPU 0"}, {0, "it is pinned, and has lost the PMU"}};
+
+START_TEST(a_partial_sum_is_withheld)
+{
+    fake_setup(2);
+    fake_start(CYCLES_AND_IPC);
+    fake.read_result = bad_reads[_i].result;
+    fake.read_fails_on = 0;
+    for (int interval = 0; interval < 3; interval++) {
+        count_both("/", 0, 100);
+        count_both("/", 1, 10);
+        fake_read(1);
+        ck_assert_ptr_null(fake_row("root"));
+        ck_assert_double_eq(fake_health("read_errors"), 1);
+        ck_assert_double_eq(fake_health("groups_failed"), 1);
+    }
+    ck_assert_uint_eq(fake.log.warnings, 1);
+    ck_assert_contains(fake.log.text, bad_reads[_i].message);
+
+    fake.read_fails_on = -1;
+    count_both("/", 0, 100);
+    fake_read(1);
+    ck_assert_uint_eq(fake_total(SAMPLE_COUNT, "root", "cycles"), 130);
+    ck_assert_double_eq(fake_gauge(SAMPLE_METRIC, "root", "ipc"), 2);
+    ck_assert_double_eq(fake_health("read_errors"), 0);
+    fake_stop();
+}
+END_TEST
+
+static const struct {
+    int code;
+    const char *remedy;
+} refusals[] = {
+    {EMFILE, "LimitNOFILE"},           {EACCES, "perf_event_paranoid is 3"},
+    {ENOENT, "collectd-perf list"},    {ENODEV, "the CPU is offline"},
+    {EINVAL, "collectd-perf resolve"},
+};
+
+START_TEST(each_refusal_names_the_event_the_cpu_and_its_remedy)
+{
+    fake_setup(2);
+    unit_write("proc/sys/kernel/perf_event_paranoid", "3\n");
+    fake.open_errno = refusals[_i].code;
+    ck_assert_int_lt(fake_try_start(CYCLES_ALONE), 0);
+
+    const char *said = fake.log.warnings ? fake.log.text : fake.error.message;
+    ck_assert_contains(said, "cycles on CPU 0");
+    ck_assert_contains(said, refusals[_i].remedy);
+    fake_stop();
+}
+END_TEST
+
+START_TEST(a_group_that_never_runs_costs_only_itself)
+{
+    fake_setup(2);
+    fake_start("{\"core\": {\"events\": [[\"r1\", \"r2\", \"r3\", \"r4\", \"r5\"], \"cycles\"]}}");
+    fake_read(1);
+    ck_assert_uint_eq(fake.log.warnings, 1);
+    ck_assert_contains(fake.log.text, "split the group");
+    ck_assert_double_eq(fake_health("groups_failed"), 1);
+    ck_assert_ptr_null(fake_sample(SAMPLE_COUNT, "root", "r1"));
+    ck_assert_ptr_nonnull(fake_sample(SAMPLE_COUNT, "root", "cycles"));
+    fake_stop();
+}
+END_TEST
+
+START_TEST(a_group_is_kept_while_another_program_holds_the_pmu)
+{
+    fake_setup(2);
+    fake.counters = 0;
+    fake_start(CYCLES_AND_IPC);
+    fake.counters = 4;
+    count_both("/", 0, 100);
+    fake_read(1);
+    ck_assert_double_eq(fake_gauge(SAMPLE_METRIC, "root", "ipc"), 2);
+    fake_stop();
+}
+END_TEST
+
+static void make_cgroups(int count)
+{
+    for (int i = 0; i < count; i++) {
+        AUTO_FREE char *path = text_format("/job%d", i);
+        fake_mkdir(path);
+    }
+}
+
+START_TEST(a_failed_open_leaves_no_half_open_cgroup)
+{
+    fake_setup(2);
+    make_cgroups(5);
+    fake_start(CYCLES_AND_IPC);
+    unsigned opens = fake.opens, all_open = fake.open_now;
+    fake_stop();
+
+    fake.open_errno = ENOMEM;
+    for (fake.fail_open = 1; fake.fail_open <= opens; fake.fail_open++) {
+        fake.opens = 0;
+        if (fake_try_start(CYCLES_AND_IPC) == 0) {
+            fake_read(1);
+            unsigned skipped = (unsigned)fake_health("cgroups_skipped");
+
+            ck_assert_uint_le(skipped, 1);
+            ck_assert_uint_eq(fake.open_now, all_open - 4 * skipped);
+            ck_assert_double_eq(fake_health("cgroups"), 6 - skipped);
+        }
+        fake_stop();
+    }
+}
+END_TEST
+
+START_TEST(only_whole_cgroups_fit_the_descriptor_budget)
+{
+    ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &(struct rlimit){1024, 1024}), 0);
+    fake_setup(64);
+    make_cgroups(100);
+    fake_start(CYCLES_AND_IPC);
+    fake_read(1);
+
+    /* The root and one more, at 128 each, and as many again to notice hotplug. */
+    ck_assert_uint_eq(fake.open_now, 3 * 128);
+    ck_assert_double_eq(fake_health("cgroups"), 2);
+    ck_assert_double_eq(fake_health("cgroups_skipped"), 99);
+    ck_assert_uint_eq(fake.log.warnings, 1);
+    ck_assert_contains(fake.log.text, "LimitNOFILE");
+    fake_stop();
+}
+END_TEST
+
+START_TEST(counting_resumes_after_hotplug)
+{
+    bool back_within_the_interval = _i;
+
+    fake_setup(4);
+    fake_mkdir("/a");
+    fake_unplug(1);
+    fake_start(CYCLES_AND_IPC);
+    count_both("/a", 2, 100);
+    fake_read(1);
+    ck_assert_uint_eq(fake_total(SAMPLE_COUNT, "a", "cycles"), 100);
+
+    fake_unplug(2);
+    if (!back_within_the_interval) {
+        fake_read(1);
+        fake_read(1);
+        ck_assert_uint_eq(fake_total(SAMPLE_COUNT, "a", "cycles"), 100);
+    }
+    fake_plug(1);
+    fake_plug(2);
+    fake_read(1);
+    ck_assert_ptr_null(fake_row("a"));
+    ck_assert_double_gt(fake_health("read_errors"), 0);
+
+    count_both("/a", 1, 20);
+    count_both("/a", 2, 3);
+    fake_read(1);
+    ck_assert_uint_eq(fake_total(SAMPLE_COUNT, "a", "cycles"), 123);
+    ck_assert_uint_eq(fake_total(SAMPLE_COUNT, "a", "instructions"), 246);
+    ck_assert_uint_eq(fake.log.warnings, 0);
+    fake_stop();
+}
+END_TEST
+
+TCase *failure_tests(void)
+{
+    TCase *tests = tcase_create("failures");
+
+    tcase_add_loop_test(tests, a_partial_sum_is_withheld, 0, ARRAY_COUNT(bad_reads));
+    tcase_add_loop_test(tests, each_refusal_names_the_event_the_cpu_and_its_remedy, 0,
+                        ARRAY_COUNT(refusals));
+    tcase_add_test(tests, a_group_that_never_runs_costs_only_itself);
+    tcase_add_test(tests, a_group_is_kept_while_another_program_holds_the_pmu);
+    tcase_add_test(tests, a_failed_open_leaves_no_half_open_cgroup);
+    tcase_add_test(tests, only_whole_cgroups_fit_the_descriptor_budget);
+    tcase_add_loop_test(tests, counting_resumes_after_hotplug, 0, 2);
+    return tests;
+}

@@ -1,0 +1,198 @@
+/* Right numbers under multiplexing. */
+#include "base/clock.h"
+#include "fake_kernel.h"
+#include "monitor/tally.h"
+
+static uint64_t cycles_of(const char *instance)
+{
+    return fake_total(SAMPLE_COUNT, instance, "cycles");
+}
+
+static void start_with_cgroup(int cpus, const char *document)
+{
+    fake_setup(cpus);
+    fake_mkdir("/a");
+    fake_start(document);
+}
+
+START_TEST(each_cpu_is_scaled_by_itself)
+{
+    fake_setup(2);
+    fake.options.per_cpu = true;
+    fake_start(CYCLES_ALONE);
+    fake_count("/", 0, CYCLES, 123456789, 3, 3);
+    fake_count("/", 1, CYCLES, 333333333, 3, 1);
+    fake_read(1);
+
+    ck_assert_uint_eq(fake_total(SAMPLE_CPU_COUNT, "root", "cycles__cpu0"), 123456789);
+    ck_assert_ptr_null(fake_sample(SAMPLE_RUNNING, "root", "cycles__cpu0"));
+    ck_assert_uint_eq(fake_total(SAMPLE_CPU_COUNT, "root", "cycles__cpu1"), 999999999);
+    ck_assert_double_eq_tol(fake_gauge(SAMPLE_RUNNING, "root", "cycles__cpu1"), 33.33, 0.005);
+    ck_assert_uint_eq(cycles_of("root"), 123456789 + 999999999);
+    ck_assert_double_eq_tol(fake_gauge(SAMPLE_RUNNING, "root", "cycles"), 66.67, 0.005);
+    ck_assert_double_eq_tol(fake_health("running_min_percent"), 66.67, 0.005);
+    fake_stop();
+}
+END_TEST
+
+START_TEST(growth_is_scaled_and_not_the_lifetime_total)
+{
+    start_with_cgroup(2, CYCLES_ALONE);
+    fake_count("/a", 0, CYCLES, 100, 10, 1);
+    fake_read(1);
+    ck_assert_uint_eq(cycles_of("a"), 1000);
+    fake_count("/a", 0, CYCLES, 10, 10, 10);
+    fake_read(1);
+    ck_assert_uint_eq(cycles_of("a"), 1010);
+    ck_assert_double_eq(fake_gauge(SAMPLE_RUNNING, "a", "cycles"), 100);
+    fake_stop();
+}
+END_TEST
+
+START_TEST(an_idle_cgroup_is_exact_and_has_no_ratio)
+{
+    start_with_cgroup(2, CYCLES_AND_IPC);
+    fake_read(1);
+    ck_assert_uint_eq(cycles_of("a"), 0);
+    ck_assert_ptr_null(fake_sample(SAMPLE_RUNNING, "a", "cycles"));
+    ck_assert_ptr_null(fake_sample(SAMPLE_METRIC, "a", "ipc"));
+    ck_assert_uint_eq(fake.log.warnings, 0);
+    fake_stop();
+}
+END_TEST
+
+START_TEST(time_that_ran_nowhere_is_carried)
+{
+    start_with_cgroup(2, "{\"core\": {\"events\": [\"cycles\"]}, \"metrics\": [{\"name\": \"rate\","
+                         "\"expr\": \"cycles / duration_time\"}]}");
+    fake_count("/a", 0, CYCLES, 0, 5 * SECOND, 0);
+    fake_read(5);
+    ck_assert_uint_eq(cycles_of("a"), 0);
+    ck_assert_double_eq(fake_gauge(SAMPLE_RUNNING, "a", "cycles"), 0);
+    ck_assert_ptr_null(fake_sample(SAMPLE_METRIC, "a", "rate"));
+
+    fake_count("/a", 1, CYCLES, 100, 2 * SECOND, SECOND);
+    fake_read(2);
+    ck_assert_uint_eq(cycles_of("a"), 700);
+    ck_assert_double_eq(fake_gauge(SAMPLE_METRIC, "a", "rate"), 100);
+    fake_stop();
+}
+END_TEST
+
+START_TEST(a_long_starvation_warns_once_and_ends_without_a_spike)
+{
+    start_with_cgroup(2, CYCLES_ALONE);
+    for (int i = 0; i < 100; i++) {
+        fake_count("/a", 0, CYCLES, 0, 10 * SECOND, 0);
+        fake_read(10);
+    }
+    ck_assert_uint_eq(fake.log.warnings, 1);
+    ck_assert_contains(fake.log.text, "cycles is open but never runs");
+    ck_assert_double_eq(fake_health("groups_failed"), 1);
+    ck_assert_double_eq(fake_health("running_min_percent"), 0);
+
+    fake_count("/a", 0, CYCLES, 1000, 10 * SECOND, 10 * SECOND);
+    fake_read(10);
+    ck_assert_uint_eq(cycles_of("a"), 2000);
+    ck_assert_double_eq(fake_health("groups_failed"), 0);
+    fake_stop();
+}
+END_TEST
+
+/* Each slice is wholly counted or wholly missed, at a rate of two cycles a nanosecond. */
+START_TEST(light_cgroups_on_many_cpus_are_not_undercounted)
+{
+    uint64_t seed = (uint64_t)_i, truth = 0;
+
+    start_with_cgroup(64, CYCLES_ALONE);
+    for (int interval = 0; interval < 40; interval++) {
+        for (uint64_t slices = unit_random(&seed) % 6; slices; slices--) {
+            uint64_t length = 1000 + unit_random(&seed) % 100000;
+            uint64_t counted = unit_random(&seed) % 2 ? length : 0;
+
+            fake_count("/a", (int)(unit_random(&seed) % 64), CYCLES, 2 * counted, length, counted);
+            truth += 2 * length;
+        }
+        fake_read(0.1);
+    }
+    fake_count("/a", 0, CYCLES, 2, 1, 1);
+    fake_read(0.1);
+    ck_assert_uint_eq(cycles_of("a"), truth + 2);
+    fake_stop();
+}
+END_TEST
+
+static uint64_t wild_number(uint64_t *seed)
+{
+    uint64_t bits = unit_random(seed) % 28;
+
+    return bits < 4 ? 0 : unit_random(seed) >> (64 - bits);
+}
+
+/* Counters that run backwards, more time running than enabled, failed reads and hotplug. */
+START_TEST(no_sequence_of_readings_makes_a_total_fall)
+{
+    uint64_t seed = (uint64_t)_i, last = 0;
+
+    start_with_cgroup(4, CYCLES_AND_IPC);
+    for (int interval = 0; interval < 200; interval++) {
+        for (int cpu = 0; cpu < 4; cpu++)
+            fake_count("/a", cpu, CYCLES, wild_number(&seed), wild_number(&seed),
+                       wild_number(&seed));
+        struct fake_event *victim = &fake.events[unit_random(&seed) % fake.open_now];
+        victim->value /= 2;
+        victim->running /= 2;
+        fake.read_fails_on = (int)(unit_random(&seed) % 40);
+        if (unit_random(&seed) % 20 == 0) {
+            fake_unplug(3);
+            fake_plug(3);
+        }
+        fake_read(1);
+
+        const struct sample *count = fake_sample(SAMPLE_COUNT, "a", "cycles");
+        const struct sample *share = fake_sample(SAMPLE_RUNNING, "a", "cycles");
+        ck_assert(count || fake_health("read_errors") > 0);
+        ck_assert(!count || count->total >= last);
+        ck_assert(!share || (share->gauge >= 0 && share->gauge <= 100));
+        last = count ? count->total : last;
+    }
+    ck_assert_uint_gt(last, 0);
+    fake_stop();
+}
+END_TEST
+
+START_TEST(a_total_restarts_at_two_to_the_63)
+{
+    start_with_cgroup(2, CYCLES_ALONE);
+    fake_count("/a", 0, CYCLES, INT64_MAX, 1, 1);
+    fake_read(1);
+    ck_assert_uint_eq(cycles_of("a"), INT64_MAX);
+    fake_count("/a", 0, CYCLES, 5, 1, 1);
+    fake_read(1);
+    ck_assert_uint_eq(cycles_of("a"), 4);
+    fake_stop();
+}
+END_TEST
+
+START_TEST(scaling_does_not_overflow_on_the_way)
+{
+    ck_assert_uint_eq(tally_scale(UINT64_C(1) << 60, 3 * SECOND, 2 * SECOND), UINT64_C(3) << 59);
+    ck_assert_uint_lt(tally_scale(UINT64_MAX, UINT64_MAX, 1), TALLY_TOTAL_MASK);
+}
+END_TEST
+
+TCase *scaling_tests(void)
+{
+    TCase *tests = tcase_create("scaling");
+
+    tcase_add_test(tests, each_cpu_is_scaled_by_itself);
+    tcase_add_test(tests, growth_is_scaled_and_not_the_lifetime_total);
+    tcase_add_test(tests, an_idle_cgroup_is_exact_and_has_no_ratio);
+    tcase_add_test(tests, time_that_ran_nowhere_is_carried);
+    tcase_add_test(tests, a_long_starvation_warns_once_and_ends_without_a_spike);
+    tcase_add_loop_test(tests, light_cgroups_on_many_cpus_are_not_undercounted, 0, 3);
+    tcase_add_loop_test(tests, no_sequence_of_readings_makes_a_total_fall, 0, 5);
+    tcase_add_test(tests, a_total_restarts_at_two_to_the_63);
+    tcase_add_test(tests, scaling_does_not_overflow_on_the_way);
+    return tests;
+}

@@ -1,0 +1,110 @@
+/* Host-wide counters, and CPUs of two types. */
+#include "fake_kernel.h"
+
+#define CAS_READ 4
+#define READS "uncore_imc_cas_count_read"
+#define DOCUMENT                                                                                   \
+    "{\"core\": {\"events\": [\"cycles\"]}, \"uncore\": {\"events\": "                             \
+    "[\"uncore_imc/cas_count_read\"]}, \"metrics\": [{\"name\": \"per_cycle\", \"expr\": "         \
+    "\"cas_count_read / cycles\"}, {\"name\": \"bytes\", \"expr\": \"64 * cas_count_read\"}]}"
+
+/* Each of a socket's two boxes counts this much. */
+static void count_reads(void)
+{
+    fake_count("/", 0, CAS_READ, 16384, 10, 10);
+    fake_count("/", 2, CAS_READ, 1000, 10, 5);
+    fake_count("/", 0, CYCLES, 4, 1, 1);
+    fake_read(4);
+}
+
+START_TEST(boxes_are_summed_by_socket_with_rates_in_their_unit)
+{
+    fake_setup(4);
+    fake.options.per_cpu = true;
+    fake_mkdir("/a");
+    fake_start(DOCUMENT);
+    count_reads();
+
+    ck_assert_uint_eq(fake_total(SAMPLE_UNCORE_COUNT, "socket0", READS), 32768);
+    ck_assert_uint_eq(fake_total(SAMPLE_UNCORE_COUNT, "socket1", READS), 4000);
+    ck_assert_uint_eq(fake_total(SAMPLE_CPU_COUNT, "socket1", READS "__uncore_imc_1"), 2000);
+    ck_assert_ptr_null(fake_sample(SAMPLE_RUNNING, "socket0", READS));
+    ck_assert_double_eq(fake_gauge(SAMPLE_RUNNING, "socket1", READS), 50);
+    ck_assert_double_eq(fake_gauge(SAMPLE_UNCORE_METRIC, "socket0", READS "_MiB_per_s"), 0.5);
+    ck_assert_double_eq(fake_gauge(SAMPLE_UNCORE_METRIC, "socket1", "bytes"), 64 * 4000);
+    ck_assert_double_eq(fake_gauge(SAMPLE_METRIC, "root", "per_cycle"), (32768 + 4000) / 4.0);
+    ck_assert_double_eq(fake_gauge(SAMPLE_RUNNING, "root", "per_cycle"), 75);
+    ck_assert_ptr_null(fake_sample(SAMPLE_METRIC, "a", "per_cycle"));
+    fake_stop();
+}
+END_TEST
+
+START_TEST(a_socket_outside_the_cpus_option_is_left_out_whole)
+{
+    fake_setup(4);
+    ck_assert_int_eq(cpuset_parse(&fake.options.cpus, "0-1,3"), 0);
+    fake_start(DOCUMENT);
+    fake_count("/", 0, CAS_READ, 5, 1, 1);
+    fake_count("/", 0, CYCLES, 4, 1, 1);
+    fake_read(1);
+
+    ck_assert_uint_eq(fake_total(SAMPLE_UNCORE_COUNT, "socket0", READS), 10);
+    ck_assert_ptr_null(fake_row("socket1"));
+    ck_assert_ptr_null(fake_sample(SAMPLE_METRIC, "root", "per_cycle"));
+    ck_assert_contains(fake.log.text, "not counted on socket 1");
+    fake_stop();
+}
+END_TEST
+
+START_TEST(a_snapshot_event_is_a_level)
+{
+    fake_setup(2);
+    unit_write("sys/bus/event_source/devices/uncore_imc_0/events/depth", "event=0x9");
+    unit_write("sys/bus/event_source/devices/uncore_imc_0/events/depth.snapshot", "1");
+    fake_start("{\"uncore\": {\"events\": [\"depth\"]}}");
+    fake_count("/", 0, 9, 42, 1, 1);
+    fake_read(1);
+    fake_count("/", 0, 9, (uint64_t)-2, 1, 1);
+    fake_read(1);
+
+    ck_assert_double_eq(fake_gauge(SAMPLE_UNCORE_METRIC, "socket0", "depth"), 40);
+    ck_assert_ptr_null(fake_sample(SAMPLE_UNCORE_COUNT, "socket0", "depth"));
+    fake_stop();
+}
+END_TEST
+
+START_TEST(each_core_type_is_counted_on_its_own_cpus_and_summed)
+{
+    const uint64_t big = (uint64_t)FAKE_RAW_TYPE << 32, small = UINT64_C(10) << 32;
+
+    fake_setup(4);
+    unit_write("sys/bus/event_source/devices/cpu/type", "no longer a PMU");
+    unit_write("sys/bus/event_source/devices/cpu_core/type", "4");
+    unit_write("sys/bus/event_source/devices/cpu_core/cpus", "0-1");
+    unit_write("sys/bus/event_source/devices/cpu_atom/type", "10");
+    unit_write("sys/bus/event_source/devices/cpu_atom/cpus", "2-3");
+    fake_start(CYCLES_ALONE);
+    for (const struct fake_event *event = fake.events; event->open; event++)
+        if (event->attr.type == PERF_TYPE_HARDWARE)
+            ck_assert_uint_eq(event->attr.config, event->cpu < 2 ? big : small);
+
+    /* Time missed on one type is not filled in at the rate of the other. */
+    fake_count("/", 0, big, 1000, 10, 10);
+    fake_count("/", 2, small, 30, 10, 10);
+    fake_count("/", 3, small, 0, 10, 0);
+    fake_read(1);
+    ck_assert_uint_eq(fake_total(SAMPLE_COUNT, "root", "cycles"), 1060);
+    fake_stop();
+}
+END_TEST
+
+TCase *uncore_tests(void)
+{
+    TCase *tests = tcase_create("uncore");
+
+    tcase_add_test(tests, boxes_are_summed_by_socket_with_rates_in_their_unit);
+    tcase_add_test(tests, a_socket_outside_the_cpus_option_is_left_out_whole);
+    tcase_add_test(tests, a_snapshot_event_is_a_level);
+    tcase_add_test(tests, each_core_type_is_counted_on_its_own_cpus_and_summed);
+    return tests;
+}
