@@ -1,4 +1,5 @@
 include tests/unit/local.mk
+include tests/faults/local.mk
 
 # Built without the user's CFLAGS: a sanitizer would add page faults and instructions of its own.
 noinst_SCRIPTS = workload
