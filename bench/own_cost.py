@@ -1,0 +1,192 @@
+"""What each monitor uses itself: CPU, memory and descriptors."""
+
+import json
+import os
+import statistics
+import subprocess
+import time
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from typing import Any
+
+import monitors
+from monitors import (
+    CONSTANTS,
+    OURS,
+    OURS_DIRECT,
+    PEER_BPF,
+    PEER_DIRECT,
+    PLUGIN,
+    PLUGIN_DIRECT,
+    Job,
+)
+from rig import TARGET_HEAD, Tree, background_load, print_table, ratios, spread, target_row
+
+COMMANDS = [OURS, PEER_BPF, OURS_DIRECT, PEER_DIRECT]
+DAEMONS = [PLUGIN, PLUGIN_DIRECT, CONSTANTS]
+PER_CGROUP = [OURS_DIRECT, PEER_DIRECT, PLUGIN_DIRECT]
+TARGETS = [(OURS, PEER_BPF, 1 / 15), (OURS_DIRECT, PEER_DIRECT, 1 / 6), (PLUGIN, CONSTANTS, 1.2)]
+
+
+@dataclass(frozen=True)
+class Case:
+    cgroups: int = 1000
+    depth: int = 4
+    events: int = 4
+    metrics: int = 0
+    per_cpu: bool = False
+    load: str = "mostly idle"
+
+    def __str__(self) -> str:
+        extras = [f"{self.metrics} metrics"] * bool(self.metrics) + ["PerCPU"] * self.per_cpu
+        shape = [f"{self.cgroups:,} cgroups", f"{self.depth} deep", f"{self.events} events"]
+        return ", ".join([*shape, self.load, *extras])
+
+
+BASE = Case()
+BY_COUNT = [Case(10, depth=1), Case(100, depth=2), BASE, Case(10000)]
+CASES = [
+    *BY_COUNT,
+    Case(load="all busy"),
+    Case(10000, load="all busy"),
+    Case(load="churning"),
+    Case(depth=1, load="all busy"),
+    Case(depth=9, load="all busy"),
+    Case(events=2),
+    Case(events=16),
+    Case(metrics=2),
+    Case(metrics=20),
+    Case(per_cpu=True),
+]
+
+Costs = dict[str, list[float]]
+
+
+def start_load(stack: ExitStack, case: Case, tree: Tree, interval: float) -> None:
+    busy = tree.folders if case.load == "all busy" else tree.leaves[:5]
+    stack.enter_context(background_load("busy", round(900 * interval), folders=busy))
+    if case.load == "churning":
+        stack.enter_context(background_load("churn", tree.top, 20))
+
+
+def cpu_per_interval(case: Case, rounds: int) -> Costs:
+    """Milliseconds, for each monitor that can do the job."""
+    with Tree(case.cgroups, case.depth) as tree, ExitStack() as stack:
+        interval = 1.0 if case.cgroups > 1000 else 0.25
+        job = Job(tree, case.events, case.metrics, case.per_cpu, interval)
+        start_load(stack, case, tree, interval)
+        names = [name for name in COMMANDS + DAEMONS if job.fits_direct() or name not in PER_CGROUP]
+        # perf has no formulas of the user's, and does not follow cgroups as they come and go.
+        if case.metrics or case.load == "churning":
+            names = [name for name in names if name not in (PEER_BPF, PEER_DIRECT)]
+        costs: Costs = {name: [] for name in names}
+        for name in names * rounds:
+            with monitors.run_monitor(name, job) as monitor:
+                costs[name].append(1000 * monitor.cpu_per_interval(3 if interval == 1 else 5))
+    return costs
+
+
+def start_up_cpu(name: str, job: Job) -> float:
+    """Milliseconds for a whole run of one interval."""
+    job = replace(job, interval=0.1)
+    if name in (PEER_BPF, PEER_DIRECT):
+        command = [*monitors.peer_command(name, job), "--interval-count", "1"]
+    else:
+        command = [*monitors.our_command(name, job), "--count", "1"]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, process.returncode, usage = os.wait4(process.pid, 0)
+    assert process.returncode == 0, command
+    return 1000 * (usage.ru_utime + usage.ru_stime)
+
+
+def bpf_bytes() -> dict[tuple[str, int], int]:
+    def show(kind: str) -> Any:
+        return json.loads(subprocess.check_output(["/usr/sbin/bpftool", "--json", kind, "show"]))
+
+    return {
+        (kind, item["id"]): item["bytes_memlock"] for kind in ("map", "prog") for item in show(kind)
+    }
+
+
+def slab_bytes() -> int:
+    with open("/proc/meminfo") as lines:
+        return next(1024 * int(line.split()[1]) for line in lines if line.startswith("SUnreclaim"))
+
+
+def footprint(name: str, job: Job) -> list[float]:
+    """Resident MB, kernel MB and descriptors. Memory that is mapped counts as both."""
+    time.sleep(1.5)
+    objects, slab = bpf_bytes(), slab_bytes()
+    with monitors.run_monitor(name, job) as monitor:
+        if name in PER_CGROUP:
+            kernel = slab_bytes() - slab
+        else:
+            kernel = sum(size for key, size in bpf_bytes().items() if key not in objects)
+        return [int(monitor.status("VmRSS")) / 1e3 * 1.024, kernel / 1e6, monitor.descriptors()]
+
+
+def run_footprints(cases: list[Case], rounds: int) -> list[list[str]]:
+    rows = [["", "", "start-up CPU, ms", "resident, MB", "kernel, MB", "descriptors"]]
+    targets = []
+    for case in cases:
+        with Tree(case.cgroups, case.depth) as tree:
+            job = Job(tree)
+            names = [name for name in COMMANDS if job.fits_direct() or name not in PER_CGROUP]
+            start: Costs = {name: [] for name in names}
+            for name in names * rounds:
+                start[name].append(start_up_cpu(name, job))
+            sizes = {name: footprint(name, job) for name in names}
+        for name, (resident, kernel, descriptors) in sizes.items():
+            figures = [spread(start[name]), f"{resident:.1f}", f"{kernel:.1f}", f"{descriptors:,}"]
+            rows.append([f"{case.cgroups:,} cgroups", name, *figures])
+        what = f"{case.cgroups:,} cgroups: {OURS} / {PEER_BPF}"
+        memory = sum(sizes[OURS][:2]) / sum(sizes[PEER_BPF][:2])
+        targets.append(
+            target_row(f"start-up CPU, {what}", ratios(start[OURS], start[PEER_BPF]), 1 / 3)
+        )
+        targets.append(target_row(f"memory, {what}", [memory], 1 / 2))
+    print_table("Start-up and memory", rows)
+    return targets
+
+
+def growth_rows(results: dict[Case, Costs]) -> list[list[str]]:
+    steps = [
+        ("ten times the cgroups", BASE, Case(10000), 11),
+        ("eight times the events", Case(events=2), Case(events=16), 8.8),
+        ("ten times the metrics", Case(metrics=2), Case(metrics=20), 11),
+    ]
+    return [
+        target_row(f"{what}: {name}", ratios(results[large][name], results[small][name]), limit)
+        for what, small, large, limit in steps
+        for name in (OURS, PLUGIN)
+        if small in results and large in results
+    ]
+
+
+def run(rounds: int, quick: bool) -> dict[int, dict[str, float]]:
+    """Returns each monitor's milliseconds per interval by the number of cgroups."""
+    results = {case: cpu_per_interval(case, rounds) for case in ([BASE] if quick else CASES)}
+    names = COMMANDS + DAEMONS
+    times, shares = [["", *names]], [["", *(f"{a} / {b}, at most {n:.3f}" for a, b, n in TARGETS)]]
+    for case, costs in results.items():
+        medians = (f"{statistics.median(costs[n]):.2f}" if n in costs else "-" for n in names)
+        times.append([str(case), *medians])
+        pairs = ((costs.get(ours), costs.get(peer)) for ours, peer, _ in TARGETS)
+        shares.append([str(case), *(spread(ratios(a, b), 3) if a and b else "-" for a, b in pairs)])
+    print_table("CPU per interval, ms", times)
+    print_table("CPU per interval, as ratios", shares)
+
+    targets = [
+        target_row(
+            f"CPU per interval: {a} / {b}", ratios(results[BASE][a], results[BASE][b]), limit
+        )
+        for a, b, limit in TARGETS
+        if a in results[BASE]
+    ]
+    targets += run_footprints([BASE] if quick else [BY_COUNT[0], *BY_COUNT[2:]], rounds)
+    print_table("Targets for the monitor", [TARGET_HEAD, *targets, *growth_rows(results)])
+    return {
+        case.cgroups: {name: statistics.median(cost) for name, cost in results[case].items()}
+        for case in BY_COUNT
+        if case in results
+    }
