@@ -135,7 +135,8 @@ int node_add(struct cgroup_tree *tree, struct node **out, uint64_t id, struct no
     struct node *node = malloc(sizeof *node + size);
     if (!node)
         return -ENOMEM;
-    *node = (struct node){.cgroup = {id, (struct cgroup *)parent, node->path}, .born = born};
+    *node = (struct node){
+        .cgroup = {.id = id, .parent = (struct cgroup *)parent, .path = node->path}, .born = born};
     memcpy(node->path, path, size);
     HASH_ADD(hh, tree->nodes, cgroup.id, sizeof id, node);
     if (!node->hh.tbl) {
