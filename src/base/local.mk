@@ -4,6 +4,7 @@ libcore_a_SOURCES += \
 	src/base/clock.h \
 	src/base/error.c src/base/error.h \
 	src/base/file.c src/base/file.h \
+	src/base/hash.h \
 	src/base/log.c src/base/log.h \
 	src/base/nearest.c src/base/nearest.h \
 	src/base/text.c src/base/text.h

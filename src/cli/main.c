@@ -9,6 +9,7 @@
 
 /* In the order of the help. */
 static const struct command *const commands[] = {
+    &command_explain,
     NULL,
 };
 

@@ -3,9 +3,8 @@
 #include <errno.h>
 #include <math.h>
 #include <stdint.h>
-#include <uthash.h>
 
-#include "base/array.h"
+#include "base/hash.h"
 
 struct step {
     enum operation operation;
@@ -44,14 +43,7 @@ struct program *program_new(void)
 
 void program_seal(struct program *program)
 {
-    struct known_step *known = program->known;
-
-    HASH_CLEAR(hh, program->known);
-    while (known) {
-        AUTO_FREE struct known_step *done = known;
-
-        known = done->hh.next;
-    }
+    HASH_RELEASE(program->known, free);
     free(TAKE(program->copies));
 }
 
@@ -215,6 +207,8 @@ static int copy_step(struct program *to, const struct program *from, int number)
 {
     struct step step = from->steps[number];
 
+    if (!to)
+        return 0;
     for (int i = 0; i < operand_count(&step); i++)
         step.operands[i] = from->copies[step.operands[i]].number;
     return add(to, step, step.operation == OP_CONSTANT ? from->values[number] : 0);
@@ -270,6 +264,14 @@ const double *program_run(struct program *program, const double *inputs, double 
         }
     }
     return values;
+}
+
+bool program_uses_seconds(const struct program *program)
+{
+    for (size_t i = 0; i < program->count; i++)
+        if (program->steps[i].operation == OP_SECONDS)
+            return true;
+    return false;
 }
 
 size_t program_cost(const struct program *program)

@@ -48,7 +48,8 @@ bool program_is_constant(const struct program *program, int step, double *value)
 typedef int program_bind(void *context, unsigned input);
 
 /* Rebuilds in `to` what `step` of `from` depends on, and gives its step there. `bind` is called
- * once for each input, in the order in which a reader of the formula meets them. */
+ * once for each input, in the order in which a reader of the formula meets them. If `to` is NULL,
+ * that is all that happens. */
 int program_copy(struct program *to, struct program *from, int step, program_bind *bind,
                  void *context);
 
@@ -57,6 +58,8 @@ void program_seal(struct program *program);
 
 /* Gives the value of each step, until the next run. Allocates nothing. */
 const double *program_run(struct program *program, const double *inputs, double seconds);
+
+bool program_uses_seconds(const struct program *program);
 
 /* How many operations a run performs. */
 size_t program_cost(const struct program *program);

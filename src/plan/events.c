@@ -175,16 +175,6 @@ static struct draft *keep_once(struct planner *planner, const struct draft *draf
     return draft_keep(planner, draft, NULL);
 }
 
-static int add_use(struct uses *uses, struct target *target, struct draft *draft)
-{
-    struct use *use = ARRAY_APPEND(uses->items, uses->count);
-
-    if (!use)
-        return -ENOMEM;
-    *use = (struct use){target, draft, 0};
-    return 0;
-}
-
 /* Lists from where one of the entry's events is read. Returns 0 or -ENOMEM. */
 static int list_uses(struct planner *planner, const struct entry *entry, unsigned event,
                      struct uses *uses)
@@ -194,13 +184,13 @@ static int list_uses(struct planner *planner, const struct entry *entry, unsigne
 
         if (entry->uses.items[i].input != event)
             continue;
-        if (!is_drafted(entry, target) && add_use(uses, target, NULL) < 0)
+        if (!is_drafted(entry, target) && uses_add(uses, (struct use){.target = target}) < 0)
             return -ENOMEM;
         for (size_t j = 0; j < entry->draft_count; j++) {
             if (draft_find(&entry->drafts[j], target) < 0)
                 continue;
             struct draft *kept = keep_once(planner, &entry->drafts[j]);
-            if (!kept || add_use(uses, target, kept) < 0)
+            if (!kept || uses_add(uses, (struct use){target, kept, 0}) < 0)
                 return -ENOMEM;
         }
     }
@@ -263,7 +253,7 @@ static int add_output(struct planner *planner, const struct entry *entry, unsign
     char *title = gauge && event->unit ? text_format("%s %s%s", event->name, event->unit,
                                                      event->snapshot ? "" : " per s")
                                        : strdup(event->name);
-    int result = output_new(&output, title, entry->group->where, error);
+    int result = output_new(&output, title, NULL, entry->group->where, error);
 
     if (result < 0)
         return result;
@@ -292,8 +282,11 @@ static int add_outputs(struct planner *planner, const struct entry *entry, struc
 static int drop(struct planner *planner, const struct document_group *group, struct error *error)
 {
     struct plan *plan = planner->plan;
-    AUTO_FREE char *title = planner_group_title(group->events.items, group->events.count);
 
+    if (planner->document->built_in && error->code != ENOSPC)
+        return 0;
+
+    AUTO_FREE char *title = planner_group_title(group->events.items, group->events.count);
     if (!title)
         return error_oom(error);
     return planner_drop(planner, group->where, title,

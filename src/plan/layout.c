@@ -13,7 +13,7 @@ static char *name_group(const struct planner *planner, const struct draft *draft
         names[i] = draft->members[i]->name;
 
     AUTO_FREE char *title = planner_group_title(names, draft->count);
-    if (title && pmu && (pmu->kind == PMU_UNCORE || planner_is_core_type(planner, pmu)))
+    if (title && pmu && (pmu->kind == PMU_UNCORE || planner_counts_on(planner, pmu)))
         return text_format("%s on %s", title, pmu->name);
     return TAKE(title);
 }

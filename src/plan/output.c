@@ -32,7 +32,20 @@ static void make_name(char name[static SERIES_NAME_SIZE], const char *title)
                  (unsigned)XXH32(title, strlen(title), 0));
 }
 
-int output_new(struct output **output, char *title, const char *where, struct error *error)
+static int add_core_type(struct output *output)
+{
+    AUTO_FREE char *name = text_format("%s__%s", output->name, output->core->name);
+    AUTO_FREE char *title = TAKE(output->title);
+
+    output->title = text_format("%s__%s", title, output->core->name);
+    if (!name || !output->title)
+        return -ENOMEM;
+    make_name(output->name, name);
+    return 0;
+}
+
+int output_new(struct output **output, char *title, const struct pmu *core, const char *where,
+               struct error *error)
 {
     AUTO(output_free) struct output *made = title ? calloc(1, sizeof *made) : NULL;
 
@@ -42,10 +55,13 @@ int output_new(struct output **output, char *title, const char *where, struct er
     }
     made->title = title;
     made->where = where;
+    made->core = core;
     make_name(made->name, title);
     if (!made->name[0])
         return error_set(error, EINVAL, "%s: \"%s\" has no letter or digit to name a series after",
                          where, title);
+    if (core && add_core_type(made) < 0)
+        return error_oom(error);
     *output = TAKE(made);
     return 0;
 }
@@ -98,7 +114,8 @@ int output_add(struct planner *planner, struct output **output, struct error *er
     HASH_ADD_STR(planner->names[added->uncore][is_metric], name, added);
     if (!added->hh.tbl)
         return error_oom(error);
-    output_add_variant(planner, output);
+    DL_APPEND(planner->outputs, added);
+    *output = NULL;
     return 0;
 }
 
@@ -106,5 +123,6 @@ void output_add_variant(struct planner *planner, struct output **output)
 {
     struct output *added = TAKE(*output);
 
+    added->is_variant = true;
     DL_APPEND(planner->outputs, added);
 }

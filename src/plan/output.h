@@ -4,8 +4,9 @@
 #include "plan/planner.h"
 
 /* A new output with the series name for `title`, which it takes over and which may be NULL for
- * lack of memory. */
-int output_new(struct output **output, char *title, const char *where, struct error *error);
+ * lack of memory. Both get the name of `core` appended, if there is one. */
+int output_new(struct output **output, char *title, const struct pmu *core, const char *where,
+               struct error *error);
 void output_free(struct output *output);
 DEFINE_AUTO(struct output, output_free)
 

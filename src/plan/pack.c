@@ -166,7 +166,7 @@ static int place_use(struct planner *planner, struct output *output, struct use 
     struct draft *home;
     struct draft set = {
         .closed = hardware && output->apart,
-        .root_only = hardware && output->scopes == 1U << SCOPE_ROOT,
+        .root_only = use->target->on.kind != PMU_UNCORE && output->scopes == 1U << SCOPE_ROOT,
     };
 
     for (const struct use *other = use; other < end; other++)

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "plan/metrics.h"
 #include "plan/pack.h"
 
 static int make(struct planner *planner, struct error *error)
@@ -10,6 +11,8 @@ static int make(struct planner *planner, struct error *error)
 
     if (result == 0)
         result = planner_add_events(planner, error);
+    if (result == 0)
+        result = planner_add_metrics(planner, error);
     if (result == 0)
         result = planner_warn_of_pmu(planner, error);
     if (result == 0)

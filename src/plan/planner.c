@@ -4,7 +4,24 @@
 #include <utlist.h>
 
 #include "base/array.h"
+#include "plan/inputs.h"
 #include "plan/output.h"
+
+static int init_compiler(struct planner *planner, struct error *error)
+{
+    struct compiler *compiler = &planner->compiler;
+
+    *compiler = (struct compiler){
+        .program = planner->formulas,
+        .host = inputs_host(planner),
+        .smt_on = planner->model.smt,
+        .nmi_watchdog = planner->model.watchdog,
+    };
+    if (catalog_new(&compiler->catalog, planner->machine, planner->options, planner->document,
+                    planner->resolver, error) < 0)
+        return error_result(error);
+    return compiler_check_syntax(compiler, error);
+}
 
 int planner_init(struct planner *planner, struct error *error)
 {
@@ -14,8 +31,10 @@ int planner_init(struct planner *planner, struct error *error)
     if (!planner->experience || !planner->formulas || !planner->plan ||
         model_init(&planner->model, planner->machine) < 0)
         return error_oom(error);
-    return resolver_new(&planner->resolver, planner->machine, planner->options, planner->document,
-                        planner->log, error);
+    if (resolver_new(&planner->resolver, planner->machine, planner->options, planner->document,
+                     planner->log, error) < 0)
+        return error_result(error);
+    return init_compiler(planner, error);
 }
 
 void planner_clear(struct planner *planner)
@@ -30,6 +49,9 @@ void planner_clear(struct planner *planner)
         output_free(output);
     DL_FOREACH_SAFE (planner->drafts, draft, next_draft)
         free(draft);
+    compiler_clear(&planner->compiler);
+    catalog_free(planner->compiler.catalog);
+    inputs_free(planner);
     targets_free(planner->targets);
     program_free(planner->formulas);
     strings_clear(&planner->need_pmu);
@@ -39,14 +61,15 @@ void planner_clear(struct planner *planner)
     plan_free(planner->plan);
 }
 
-bool planner_is_core_type(const struct planner *planner, const struct pmu *pmu)
+bool planner_counts_on(const struct planner *planner, const struct pmu *pmu)
 {
-    const struct machine *machine = planner->machine;
+    if (pmu->kind != PMU_CORE || !machine_is_hybrid(planner->machine))
+        return false;
 
-    for (size_t i = 0; pmu->kind == PMU_CORE && i < machine->pmu_count; i++)
-        if (machine->pmus[i].kind == PMU_CORE && &machine->pmus[i] != pmu)
-            return true;
-    return false;
+    struct cpuset cpus = pmu->cpus;
+    cpuset_intersect(&cpus, &planner->machine->online);
+    cpuset_intersect(&cpus, &planner->options->cpus);
+    return cpuset_next(&cpus, 0) >= 0;
 }
 
 /* A top-down event's leader counts in the same modes as the event. */
@@ -58,16 +81,24 @@ static struct target *get_slots(struct planner *planner, const struct target *me
     return target_get(&planner->targets, &(struct event){.name = "slots"}, &on);
 }
 
+int uses_add(struct uses *uses, struct use use)
+{
+    struct use *added = ARRAY_APPEND(uses->items, uses->count);
+
+    if (!added)
+        return -ENOMEM;
+    *added = use;
+    return 0;
+}
+
 int uses_add_event(struct planner *planner, struct uses *uses, const struct event *event,
                    unsigned input)
 {
     for (size_t i = 0; i < event->target_count; i++) {
         struct target *target = target_get(&planner->targets, event, &event->targets[i]);
-        struct use *use = target ? ARRAY_APPEND(uses->items, uses->count) : NULL;
 
-        if (!use)
+        if (!target || uses_add(uses, (struct use){target, NULL, input}) < 0)
             return -ENOMEM;
-        *use = (struct use){target, NULL, input};
         if (model_needs_slots(&planner->model, target->on.pmu, &target->on.attr) &&
             !(target->leader = get_slots(planner, target)))
             return -ENOMEM;
@@ -79,6 +110,18 @@ void uses_clear(struct uses *uses)
 {
     free(uses->items);
     *uses = (struct uses){0};
+}
+
+/* A core type on which nothing may be opened adds nothing to the sum, and is no lack. */
+static void skip_unused_types(const struct planner *planner, struct event *event)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < event->target_count; i++)
+        if (event->targets[i].pmu && planner_counts_on(planner, event->targets[i].pmu))
+            event->targets[kept++] = event->targets[i];
+    if (kept)
+        event->target_count = kept;
 }
 
 int planner_find(struct planner *planner, const char *text, enum event_section section,
@@ -93,7 +136,8 @@ int planner_find(struct planner *planner, const char *text, enum event_section s
         return -ENOENT;
     }
 
-    const struct event *event = &found->items[0];
+    struct event *event = &found->items[0];
+    skip_unused_types(planner, event);
     if (event->targets[0].kind == PMU_CORE && !machine_has_core_pmu(planner->machine))
         return error_set(error, ENODEV, "%s needs a hardware PMU, and this machine has none", text);
     if (event->snapshot && event->targets[0].kind != PMU_UNCORE)
@@ -127,8 +171,6 @@ char *planner_group_title(char *const *names, size_t count)
 int planner_drop(struct planner *planner, const char *where, const char *title, unsigned *tally,
                  struct error *error)
 {
-    if (planner->document->built_in && error->code != ENOSPC)
-        return 0;
     ++*tally;
     if (error->code == ENODEV)
         return strings_add(&planner->need_pmu, title) < 0 ? error_oom(error) : 0;

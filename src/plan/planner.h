@@ -3,7 +3,8 @@
 #pragma once
 
 #include "events/resolver.h"
-#include "metrics/program.h"
+#include "machine/facts.h"
+#include "metrics/compiler.h"
 #include "plan/model.h"
 #include "plan/target.h"
 
@@ -43,9 +44,23 @@ struct output {
     bool apart; /* its hardware events must not be grouped */
     int step;   /* a metric's value in the planner's `formulas` */
     char *unit;
+    struct definition *definition; /* NULL for a count, a rate or a level */
+    const struct pmu *core;        /* the core type that a metric is for, or NULL */
+    bool is_variant;               /* the root's formula for the output before it */
     struct output *prev, *next;
     UT_hash_handle hh;
 };
+
+/* Borrows its items. */
+struct inputs {
+    struct input **items;
+    size_t count;
+};
+
+static inline void inputs_clear(struct inputs *inputs)
+{
+    free(inputs->items);
+}
 
 /* What trials have shown of one PMU's size, in general-purpose counters. */
 struct experience {
@@ -59,7 +74,13 @@ struct planner {
     const struct document *document;
     const struct log *log;
     const struct plan_judge *judge; /* NULL if the model decides */
+    const struct totals *totals;    /* NULL unless `explain` was given some */
     struct resolver *resolver;
+    struct compiler compiler;
+    struct inputs inputs; /* by number */
+    struct input *inputs_by_key;
+    struct facts facts;
+    bool has_facts;
     struct model model;
     struct experience *experience; /* one for each of the machine's PMUs */
     unsigned trials;               /* how often the judge was asked */
@@ -72,17 +93,18 @@ struct planner {
     struct plan *plan;
 };
 
-/* The caller has set the first five fields and zeroed the rest. Clear it even if this fails. */
+/* The caller has set the fields up to `totals` and zeroed the rest. Clear it even if this fails. */
 int planner_init(struct planner *planner, struct error *error);
 void planner_clear(struct planner *planner);
 
-/* Whether the PMU is one of the several that a hybrid CPU has. */
-bool planner_is_core_type(const struct planner *planner, const struct pmu *pmu);
+/* Whether the PMU is a core type of a hybrid CPU, with a CPU that is online and in CPUs. */
+bool planner_counts_on(const struct planner *planner, const struct pmu *pmu);
 
 /* "a" or "{a,b}", as a new string. NULL when out of memory. */
 char *planner_group_title(char *const *names, size_t count);
 
-/* Adds an event's targets to `uses`. Returns 0 or -ENOMEM. */
+/* These return 0 or -ENOMEM. */
+int uses_add(struct uses *uses, struct use use);
 int uses_add_event(struct planner *planner, struct uses *uses, const struct event *event,
                    unsigned input);
 void uses_clear(struct uses *uses);

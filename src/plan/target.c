@@ -52,12 +52,5 @@ bool target_same_site(const struct target *left, const struct target *right)
 
 void targets_free(struct target *targets)
 {
-    struct target *target = targets;
-
-    HASH_CLEAR(hh, targets);
-    while (target) {
-        AUTO(target_free) struct target *done = target;
-
-        target = done->hh.next;
-    }
+    HASH_RELEASE(targets, target_free);
 }

@@ -1,8 +1,7 @@
 /* The distinct things that can be counted. Names that encode alike share one target. */
 #pragma once
 
-#include <uthash.h>
-
+#include "base/hash.h"
 #include "events/event.h"
 
 struct draft;

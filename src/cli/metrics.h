@@ -1,0 +1,22 @@
+/* What `explain` and `list` share in showing metrics. */
+#pragma once
+
+#include "cli/command.h"
+#include "cli/output.h"
+#include "counters/trial.h"
+#include "plan/explain.h"
+
+struct metric_request {
+    struct explain_request explain;
+    struct trial trial;
+    struct plan_judge judge;
+};
+
+/* Trial runs judge where the machine is live and lets us count; otherwise the model does. */
+void metric_request_init(struct metric_request *request, const struct invocation *call,
+                         const struct machine *machine,
+                         int (*show)(void *context, const struct explanation *explanation),
+                         void *context);
+
+/* A JSON object of what the metric's definition says. */
+struct json_object *metric_json(const struct explanation *explanation);

@@ -1,0 +1,350 @@
+#include "metrics/compiler.h"
+
+#include <stdio.h>
+#include <sys/param.h>
+
+#include "base/hash.h"
+
+/* Bounds the stack, for formulas that are each deep and refer to each other. */
+#define MAX_DEPTH 4096
+
+struct compiled {
+    struct compiled_key {
+        const struct definition *definition;
+        const struct pmu *core;
+        size_t extent;
+    } key;
+    struct compilation result;
+    unsigned references; /* its longest chain of them */
+    UT_hash_handle hh;
+};
+
+/* A definition that is being compiled. */
+struct frame {
+    struct compiler *compiler;
+    struct definition *definition;
+    struct view view;
+    struct frame *caller;
+    unsigned level, depth; /* callers, and terms of all of them */
+    unsigned references;
+    bool apart;
+    struct error *error;
+};
+
+static int compile_term(struct frame *frame, int index);
+static int compile_definition(struct frame *frame);
+
+static bool is_duration(const char *name)
+{
+    return strcasecmp(name, "duration_time") == 0;
+}
+
+static int is_name(void *context, const char *word)
+{
+    struct compiler *compiler = context;
+    struct error ignored;
+
+    if (is_duration(word) ||
+        catalog_find(compiler->catalog, word, ORIGIN_INLINE, ORIGIN_BUILT_IN, NULL))
+        return 1;
+
+    int event = compiler->host.is_event(compiler->host.context, word);
+    if (event)
+        return MIN(event, 1);
+    if (catalog_load_tables(compiler->catalog, &ignored) == -ENOMEM)
+        return -ENOMEM;
+    return catalog_find(compiler->catalog, word, ORIGIN_TABLE, ORIGIN_TABLE, NULL) != NULL;
+}
+
+static int every_word_is_name(void *context, const char *word)
+{
+    (void)context;
+    (void)word;
+    return 1;
+}
+
+static int parse(struct compiler *compiler, struct definition *definition, struct error *error)
+{
+    struct formula_source source = definition->source;
+    struct position mistake;
+
+    if (definition->formula.count)
+        return 0;
+    source.context = compiler;
+    if (definition->origin != ORIGIN_TABLE)
+        source.is_name = definition_is_users(definition) ? is_name : every_word_is_name;
+    if (formula_parse(&definition->formula, &source, &mistake, error) == 0)
+        return 0;
+    if (error->code == ENOMEM || definition_is_users(definition))
+        return definition_blame(definition, mistake, error);
+    return error_set(error, ENOENT, "%s: column %u of %s: %s", definition->where, mistake.column,
+                     definition->name, error->message);
+}
+
+int compiler_check_syntax(struct compiler *compiler, struct error *error)
+{
+    const struct definitions *all = catalog_definitions(compiler->catalog);
+
+    for (size_t i = 0; i < all->count && definition_is_users(all->items[i]); i++)
+        if (parse(compiler, all->items[i], error) < 0)
+            return error_result(error);
+    return 0;
+}
+
+/* A table's mistake is not the user's, and costs only the metric. */
+static int blame(const struct frame *frame, const struct term *term)
+{
+    if (frame->error->code == EINVAL && !definition_is_users(frame->definition))
+        frame->error->code = ENOENT;
+    return definition_blame(frame->definition, term->position, frame->error);
+}
+
+static int checked(const struct frame *frame, int step)
+{
+    return step == -ENOMEM ? error_oom(frame->error) : step;
+}
+
+/* The metric that a name in a formula means, if any. Metrics come before events, except that a
+ * metric's own name is the event, and that an event is not worth loading the tables for. */
+static int find_reference(const struct frame *frame, const char *name, struct definition **found)
+{
+    const struct compiler *compiler = frame->compiler;
+    struct catalog *catalog = compiler->catalog;
+    const struct pmu *core = frame->view.core;
+    enum origin origin = frame->definition->origin;
+
+    *found = NULL;
+    if (origin == ORIGIN_TABLE && (*found = catalog_find(catalog, name, origin, origin, core)))
+        *found = catalog_find(catalog, name, ORIGIN_INLINE, ORIGIN_FILE, core) ?: *found;
+    if (origin <= ORIGIN_FILE)
+        *found = catalog_find(catalog, name, ORIGIN_INLINE, ORIGIN_BUILT_IN, core);
+    if (*found ? *found != frame->definition : origin > ORIGIN_FILE)
+        return 0;
+
+    int event = compiler->host.is_event(compiler->host.context, name);
+    if (event < 0)
+        return error_oom(frame->error);
+    if (*found || event == EVENT_WITHOUT_TABLES) {
+        *found = event ? NULL : *found;
+        return 0;
+    }
+    if (catalog_load_tables(catalog, frame->error) == -ENOMEM)
+        return -ENOMEM;
+    *found = catalog_find(catalog, name, ORIGIN_TABLE, ORIGIN_TABLE, core);
+    return 0;
+}
+
+static __attribute__((noinline)) int report_cycle(const struct frame *frame,
+                                                  const struct definition *again)
+{
+    struct error *error = frame->error;
+
+    error_format(error, EINVAL, "%.100s", again->name);
+    for (const struct frame *link = frame; link; link = link->caller) {
+        error_format(error, EINVAL, "%.100s -> %s", link->definition->name, error->message);
+        if (link->definition == again)
+            break;
+    }
+    return error_set(error, EINVAL, "these metrics refer to each other in a cycle: %s",
+                     error->message);
+}
+
+static int check_reference(const struct frame *frame, const struct definition *referred)
+{
+    const struct pmu *core = frame->view.core;
+
+    if (referred->core && referred->core != core)
+        return error_set(frame->error, core ? ENOENT : EXDEV, "%s is not defined for %s",
+                         referred->name, core ? core->name : "all core types together");
+    for (const struct frame *link = frame; link; link = link->caller)
+        if (link->definition == referred)
+            return report_cycle(frame, referred);
+    return 0;
+}
+
+static int compile_reference(struct frame *frame, const struct term *term,
+                             struct definition *referred)
+{
+    struct frame callee = {
+        .compiler = frame->compiler,
+        .definition = referred,
+        .view = frame->view,
+        .caller = frame,
+        .level = frame->level + 1,
+        .depth = frame->depth,
+        .error = frame->error,
+    };
+
+    if (check_reference(frame, referred) < 0)
+        return blame(frame, term);
+
+    int step = callee.level <= COMPILER_MAX_REFERENCES ? compile_definition(&callee) : 0;
+    if (step < 0)
+        return definition_is_users(referred) ? step : blame(frame, term);
+    if (callee.level + callee.references > COMPILER_MAX_REFERENCES) {
+        error_format(frame->error, EINVAL, "metrics may refer to each other at most %d deep",
+                     COMPILER_MAX_REFERENCES);
+        return blame(frame, term);
+    }
+    frame->references = MAX(frame->references, callee.references + 1);
+    /* The tables state a constraint on each metric that needs it. */
+    frame->apart |= callee.apart && definition_is_users(frame->definition);
+    return step;
+}
+
+static __attribute__((noinline)) void suggest_metrics(const struct frame *frame, const char *name)
+{
+    struct nearest nearest = {.wanted = name};
+
+    nearest_offer(&nearest, "duration_time");
+    catalog_offer(frame->compiler->catalog, &nearest);
+    if (nearest.count)
+        error_format(frame->error, ENOENT, "%.800s (the nearest name of a metric is \"%s\")",
+                     frame->error->message, nearest.names[0]);
+}
+
+static int compile_name(struct frame *frame, const struct term *term)
+{
+    const struct compiler_host *host = &frame->compiler->host;
+    struct definition *referred;
+
+    if (is_duration(term->name))
+        return checked(frame, program_seconds(frame->compiler->program));
+    if (find_reference(frame, term->name, &referred) < 0)
+        return error_result(frame->error);
+    if (referred)
+        return compile_reference(frame, term, referred);
+
+    int input =
+        host->input(host->context, frame->definition, term->name, frame->view, frame->error);
+    if (input >= 0)
+        return checked(frame, program_input(frame->compiler->program, (unsigned)input));
+    if (input == -ENOENT && definition_is_users(frame->definition))
+        suggest_metrics(frame, term->name);
+    return blame(frame, term);
+}
+
+static int compile_constant(const struct frame *frame, const struct term *term)
+{
+    const struct compiler_host *host = &frame->compiler->host;
+    double value = term->number;
+
+    if (term->kind != TERM_NUMBER &&
+        host->constant(host->context, term, frame->view, &value, frame->error) < 0)
+        return blame(frame, term);
+    return checked(frame, program_constant(frame->compiler->program, value));
+}
+
+static int compile_if(struct frame *frame, const struct term *term)
+{
+    struct program *program = frame->compiler->program;
+    int condition = compile_term(frame, term->condition);
+    double value;
+
+    if (condition < 0)
+        return condition;
+    if (program_is_constant(program, condition, &value))
+        return compile_term(frame, value != 0 ? term->left : term->right);
+
+    int chosen = compile_term(frame, term->left);
+    int otherwise = chosen < 0 ? chosen : compile_term(frame, term->right);
+    return checked(frame, program_select(program, condition, chosen, otherwise));
+}
+
+/* A long sum leans to the left, so that side is walked in a loop. */
+static int compile_binary(struct frame *frame, int index)
+{
+    const struct term *terms = frame->definition->formula.terms;
+    int at = index;
+
+    while (terms[at].kind == TERM_BINARY)
+        at = terms[at].left;
+
+    int step = compile_term(frame, at);
+    while (step >= 0 && at != index) {
+        at = terms[at].parent;
+        step = program_binary(frame->compiler->program, terms[at].operation, step,
+                              compile_term(frame, terms[at].right));
+    }
+    return checked(frame, step);
+}
+
+static int compile_term(struct frame *frame, int index)
+{
+    const struct term *term = &frame->definition->formula.terms[index];
+
+    if (frame->depth == MAX_DEPTH) {
+        error_format(frame->error, EINVAL, "these formulas are nested too deeply");
+        return blame(frame, term);
+    }
+    frame->depth++;
+    int step = term->kind == TERM_BINARY ? compile_binary(frame, index)
+               : term->kind == TERM_IF   ? compile_if(frame, term)
+               : term->kind == TERM_NAME ? compile_name(frame, term)
+                                         : compile_constant(frame, term);
+    frame->depth--;
+    return step;
+}
+
+static bool forbids_grouping(const struct compiler *compiler, const char *constraint)
+{
+    if (!constraint)
+        return false;
+    if (!strcmp(constraint, "NO_GROUP_EVENTS_NMI") || !strcmp(constraint, "NO_NMI_WATCHDOG"))
+        return compiler->nmi_watchdog;
+    if (!strcmp(constraint, "NO_GROUP_EVENTS_SMT"))
+        return compiler->smt_on;
+    return !strcmp(constraint, "NO_GROUP_EVENTS");
+}
+
+static int remember(const struct frame *frame, const struct compiled_key *key, int step)
+{
+    struct compiled *compiled = malloc(sizeof *compiled);
+
+    if (!compiled)
+        return error_oom(frame->error);
+    *compiled = (struct compiled){*key, {step, frame->apart}, frame->references, {0}};
+    HASH_ADD(hh, frame->compiler->compiled, key, sizeof *key, compiled);
+    if (compiled->hh.tbl)
+        return step;
+    free(compiled);
+    return error_oom(frame->error);
+}
+
+static int compile_definition(struct frame *frame)
+{
+    struct definition *definition = frame->definition;
+    const struct compiled_key key = {definition, frame->view.core, frame->view.extent};
+    const struct compiled *known;
+
+    HASH_FIND(hh, frame->compiler->compiled, &key, sizeof key, known);
+    if (known) {
+        frame->references = known->references;
+        frame->apart = known->result.apart;
+        return known->result.step;
+    }
+    if (parse(frame->compiler, definition, frame->error) < 0)
+        return error_result(frame->error);
+    frame->apart = forbids_grouping(frame->compiler, definition->constraint);
+
+    int step = compile_term(frame, (int)definition->formula.count - 1);
+    return step < 0 ? step : remember(frame, &key, step);
+}
+
+int compiler_compile(struct compiler *compiler, struct definition *definition, struct view view,
+                     struct compilation *compilation, struct error *error)
+{
+    struct frame frame = {
+        .compiler = compiler, .definition = definition, .view = view, .error = error};
+    int step = compile_definition(&frame);
+
+    if (step < 0)
+        return step;
+    *compilation = (struct compilation){step, frame.apart};
+    return 0;
+}
+
+void compiler_clear(struct compiler *compiler)
+{
+    HASH_RELEASE(compiler->compiled, free);
+}

@@ -1,0 +1,94 @@
+#include "metrics/definition.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/text.h"
+
+int definitions_add(struct definitions *list, const struct definition *definition)
+{
+    struct definition *copy = malloc(sizeof *copy);
+    struct definition **item = copy ? ARRAY_APPEND(list->items, list->count) : NULL;
+
+    if (!item) {
+        free(copy);
+        return -ENOMEM;
+    }
+    *item = copy;
+    *copy = *definition;
+    copy->name = strdup(definition->name);
+    copy->expr = strdup(definition->expr);
+    copy->where = strdup(definition->where);
+    if (!copy->name || !copy->expr || !copy->where)
+        return -ENOMEM;
+    if (!copy->source.text)
+        copy->source = (struct formula_source){copy->expr, strlen(copy->expr), .start = {1, 1}};
+    return 0;
+}
+
+void definitions_clear(struct definitions *list)
+{
+    free(list->items);
+    *list = (struct definitions){0};
+}
+
+void definitions_free(struct definitions *list)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        struct definition *definition = list->items[i];
+
+        free(definition->name);
+        free(definition->expr);
+        free(definition->where);
+        formula_clear(&definition->formula);
+        free(definition);
+    }
+    definitions_clear(list);
+}
+
+const char *definition_origin(const struct definition *definition)
+{
+    static const char *const names[] = {"inline", "file", "built-in", "table"};
+
+    return names[definition->origin];
+}
+
+double definition_scale(const struct definition *definition, const char **unit)
+{
+    const char *text = definition->scale_unit ? definition->scale_unit : "";
+    char *end = NULL;
+    /* A unit such as "nanoseconds" must not be read as a number. */
+    double scale = text[0] && strchr("0123456789.+-", text[0]) ? text_to_double(text, &end) : 1;
+    const char *rest = end ? end + strspn(end, " ") : text;
+
+    *unit = *rest ? rest : NULL;
+    return end == text ? 1 : scale;
+}
+
+bool definition_next_group(const char **next, char group[static NEAREST_NAME_SIZE])
+{
+    if (!*next || !*(*next += strspn(*next, "; ")))
+        return false;
+
+    size_t length = strcspn(*next, ";");
+    snprintf(group, NEAREST_NAME_SIZE, "%.*s", (int)length, *next);
+    *next += length;
+    return true;
+}
+
+int definition_blame(const struct definition *definition, struct position position,
+                     struct error *error)
+{
+    if (error->code == ENOMEM)
+        return -ENOMEM;
+    if (definition->origin == ORIGIN_FILE)
+        return error_wrap(error, "%s:%u:%u", definition->file, position.line, position.column);
+    if (definition->origin != ORIGIN_INLINE)
+        return error_result(error);
+    if (position.line > 1)
+        return error_wrap(error, "%s: line %u, column %u of %s", definition->where, position.line,
+                          position.column, definition->name);
+    return error_wrap(error, "%s: column %u of %s", definition->where, position.column,
+                      definition->name);
+}
