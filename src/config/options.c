@@ -54,9 +54,12 @@ static bool is_repeatable(const struct option_spec *spec)
     return spec->kind == OPTION_PATHS || spec->kind == OPTION_PATTERNS;
 }
 
-static unsigned bit_of(const struct option_spec *spec)
+const struct option_spec *options_find(const char *key)
 {
-    return 1U << (spec - option_table);
+    for (size_t i = 0; i < OPTION_COUNT; i++)
+        if (strcasecmp(key, option_table[i].key) == 0)
+            return &option_table[i];
+    return NULL;
 }
 
 void options_clear(struct options *options)
@@ -130,14 +133,21 @@ static int find_word(const char *text, const char *const *words, size_t count)
     return -1;
 }
 
-static int set_boolean(bool *field, const char *text, struct error *error)
+int options_boolean(const char *text)
 {
     static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
     int found = find_word(text, words, ARRAY_COUNT(words));
 
-    if (found < 0)
+    return found < 0 ? -EINVAL : found % 2;
+}
+
+static int set_boolean(bool *field, const char *text, struct error *error)
+{
+    int truth = options_boolean(text);
+
+    if (truth < 0)
         return error_set(error, EINVAL, "\"%s\" is neither true nor false", text);
-    *field = found % 2;
+    *field = truth;
     return 0;
 }
 
@@ -171,7 +181,7 @@ int options_set(struct options *options, const struct option_spec *spec, const c
 
     if (!*text)
         return error_set(error, EINVAL, "the value is empty");
-    options->given |= bit_of(spec);
+    options->given |= option_bit(spec);
     switch (spec->kind) {
     case OPTION_PATH:
     case OPTION_PATHS:
@@ -202,7 +212,7 @@ static int set_values(struct options *options, const struct option_spec *spec,
                          "%s takes one value, not %zu: put it in double quotes, with \\\" for "
                          "each quote inside",
                          spec->key, values->count);
-    if (!is_repeatable(spec) && (options->given & bit_of(spec)))
+    if (!is_repeatable(spec) && (options->given & option_bit(spec)))
         log_warning(log, "%s is given more than once; the last one counts", spec->key);
     for (size_t i = 0; i < values->count; i++)
         if (options_set(options, spec, values->items[i], error) < 0)
@@ -214,12 +224,12 @@ int options_set_line(struct options *options, const char *key, const struct stri
                      const struct log *log, struct error *error)
 {
     struct nearest nearest = {.wanted = key};
+    const struct option_spec *spec = options_find(key);
 
-    for (size_t i = 0; i < OPTION_COUNT; i++) {
-        if (strcasecmp(key, option_table[i].key) == 0)
-            return set_values(options, &option_table[i], values, log, error);
+    if (spec)
+        return set_values(options, spec, values, log, error);
+    for (size_t i = 0; i < OPTION_COUNT; i++)
         nearest_offer(&nearest, option_table[i].key);
-    }
     if (strcasecmp(key, "Interval") == 0)
         return error_set(error, EINVAL, "Interval belongs in a <LoadPlugin perf> block");
     return error_set(error, EINVAL, "unknown option \"%.100s\"%s", key,

@@ -73,6 +73,18 @@ struct option_spec {
 
 extern const struct option_spec option_table[OPTION_COUNT];
 
+/* By its key in any letter case; NULL if there is none. */
+const struct option_spec *options_find(const char *key);
+
+/* Its bit in `given`. */
+static inline unsigned option_bit(const struct option_spec *spec)
+{
+    return 1U << (spec - option_table);
+}
+
+/* 1 or 0 for collectd's words for true and false, else -EINVAL. */
+int options_boolean(const char *text);
+
 /* Sets an option, or adds to a repeatable one. A relative path is taken from the current folder.
  * The message does not name the option. */
 int options_set(struct options *options, const struct option_spec *spec, const char *text,

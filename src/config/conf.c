@@ -1,0 +1,245 @@
+#include "config/conf.h"
+
+#include <fnmatch.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <wordexp.h>
+
+#include "base/cleanup.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "config/statement.h"
+#include "machine/folder.h"
+
+#define MAX_INCLUDE_DEPTH 8 /* the daemon's */
+
+struct conf {
+    struct options *options;
+    unsigned pinned; /* the options that were given before */
+    const struct log *log;
+    struct error *error;
+    size_t bytes, files;
+    bool loaded, auto_load, has_block;
+    bool early_block; /* one stands before the plugin is loaded */
+};
+
+struct file {
+    const char *path;
+    unsigned depth;                            /* of includes */
+    struct statement blocks[CONF_MAX_NESTING]; /* that are open, the outermost first */
+    size_t block_count;
+    char *filter; /* of an open <Include> */
+};
+
+static int read_path(struct conf *conf, const char *path, const char *filter, unsigned depth);
+
+static bool says(const struct statement *statement, const char *key, const char *value)
+{
+    return strcasecmp(statement->key, key) == 0 && statement->values.count > 0 &&
+           (!value || strcasecmp(statement->values.items[0], value) == 0);
+}
+
+static int include(struct conf *conf, const struct file *file, const struct statement *statement)
+{
+    const char *pattern = statement->values.items[0];
+    wordexp_t paths = {0};
+    int result = 0;
+
+    if (file->depth + 1 >= MAX_INCLUDE_DEPTH)
+        return error_set(conf->error, ELOOP, "%s:%u: Include is nested %d deep, as in a loop",
+                         file->path, statement->line, MAX_INCLUDE_DEPTH);
+    if (wordexp(pattern, &paths, WRDE_NOCMD) != 0)
+        result = error_set(conf->error, EINVAL, "%s:%u: cannot expand \"%s\"", file->path,
+                           statement->line, pattern);
+    for (size_t i = 0; result == 0 && i < paths.we_wordc; i++) {
+        if (access(paths.we_wordv[i], F_OK) == 0 || errno != ENOENT)
+            result = read_path(conf, paths.we_wordv[i], file->filter, file->depth + 1);
+        else if (!strpbrk(pattern, "*?["))
+            log_warning(conf->log, "%s:%u: there is no %s to include", file->path, statement->line,
+                        paths.we_wordv[i]);
+    }
+    wordfree(&paths);
+    return result;
+}
+
+static int take_option(struct conf *conf, const struct statement *statement)
+{
+    const struct option_spec *spec = options_find(statement->key);
+
+    if (statement->kind == STATEMENT_OPEN)
+        return error_set(conf->error, EINVAL, "<%s>: the plugin has no inner blocks",
+                         statement->key);
+    if (spec && statement->trap)
+        return error_set(conf->error, EINVAL, "%s: %s", spec->key, statement->trap);
+    if (spec && (conf->pinned & option_bit(spec)))
+        return 0;
+    return options_set_line(conf->options, statement->key, &statement->values, conf->log,
+                            conf->error);
+}
+
+static void take_global(struct conf *conf, const struct statement *statement)
+{
+    conf->loaded |= says(statement, "LoadPlugin", "perf");
+    if (says(statement, "AutoLoadPlugin", NULL))
+        conf->auto_load = options_boolean(statement->values.items[0]) > 0;
+    if (statement->kind != STATEMENT_OPEN || !says(statement, "Plugin", "perf"))
+        return;
+    conf->has_block = true;
+    conf->loaded |= conf->auto_load;
+    conf->early_block |= !conf->loaded;
+}
+
+static int close_block(struct conf *conf, struct file *file, const struct statement *statement)
+{
+    if (!file->block_count)
+        return error_set(conf->error, EINVAL, "</%s> closes no block", statement->key);
+
+    struct statement *block = &file->blocks[file->block_count - 1];
+    if (strcmp(block->key, statement->key) != 0)
+        return error_set(conf->error, EINVAL, "expected </%s> for line %u, not </%s>", block->key,
+                         block->line, statement->key);
+    file->block_count--;
+    return 0;
+}
+
+/* Keeps a statement that opens a block. */
+static int take(struct conf *conf, struct file *file, struct statement *statement)
+{
+    if (statement->kind == STATEMENT_CLOSE)
+        return close_block(conf, file, statement);
+    if (!file->block_count) {
+        take_global(conf, statement);
+        free(TAKE(file->filter));
+    } else if (says(file->blocks, "Plugin", "perf")) {
+        return take_option(conf, statement);
+    } else if (says(file->blocks, "Include", NULL) && says(statement, "Filter", NULL)) {
+        free(file->filter);
+        file->filter = TAKE(statement->values.items[0]);
+    }
+    if (statement->kind != STATEMENT_OPEN)
+        return 0;
+    if (file->block_count == CONF_MAX_NESTING)
+        return error_set(conf->error, EINVAL, "blocks are nested more than %d deep",
+                         CONF_MAX_NESTING);
+    statement_clear(&file->blocks[file->block_count]);
+    file->blocks[file->block_count++] = *statement;
+    *statement = (struct statement){0};
+    return 0;
+}
+
+static int read_statements(struct conf *conf, struct file *file, const char *text)
+{
+    __attribute__((cleanup(statement_clear))) struct statement statement = {0};
+    struct statement_reader reader = {text_after(text, "\xef\xbb\xbf") ?: text, 1};
+    int result;
+
+    while ((result = statement_read(&reader, &statement, conf->error)) > 0) {
+        result = take(conf, file, &statement);
+        if (result < 0)
+            break;
+
+        const struct statement *ended =
+            statement.kind == STATEMENT_CLOSE ? file->blocks : &statement;
+        if (!file->block_count && says(ended, "Include", NULL) && include(conf, file, ended) < 0)
+            return error_result(conf->error);
+    }
+    if (result < 0)
+        return error_wrap(conf->error, "%s:%u", file->path, statement.line);
+    if (file->block_count)
+        return error_set(conf->error, EINVAL, "%s:%u: <%s> is never closed", file->path,
+                         file->blocks[0].line, file->blocks[0].key);
+    return 0;
+}
+
+static int read_file(struct conf *conf, const char *path, unsigned depth)
+{
+    struct file file = {.path = path, .depth = depth};
+    AUTO_FREE char *text = NULL;
+    size_t size;
+    int result = file_read(path, CONF_MAX_SIZE - conf->bytes, &text, &size);
+
+    if (result == -EFBIG)
+        return error_set(conf->error, EFBIG, "%s: the configuration is larger than %d MiB", path,
+                         CONF_MAX_SIZE >> 20);
+    if (result < 0)
+        return error_set(conf->error, -result, "cannot read %s: %s", path, strerror(-result));
+    if (strlen(text) < size)
+        return error_set(conf->error, EINVAL, "%s is UTF-16 or not text at all; save it as UTF-8",
+                         path);
+    conf->bytes += size;
+    result = read_statements(conf, &file, text);
+    for (size_t i = 0; i < CONF_MAX_NESTING; i++)
+        statement_clear(&file.blocks[i]);
+    free(file.filter);
+    return result;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+static int read_folder(struct conf *conf, const char *path, const char *filter, unsigned depth)
+{
+    AUTO_STRINGS struct strings names = {0};
+    int result = folder_list(&names, "", path);
+
+    if (result < 0)
+        return error_set(conf->error, -result, "cannot read %s: %s", path, strerror(-result));
+    if (names.count)
+        qsort(names.items, names.count, sizeof *names.items, compare_names);
+    for (size_t i = 0; result == 0 && i < names.count; i++) {
+        AUTO_FREE char *entry = text_format("%s/%s", path, names.items[i]);
+
+        result = entry ? read_path(conf, entry, filter, depth) : error_oom(conf->error);
+    }
+    return result;
+}
+
+/* As the daemon, this passes over what is included but is neither a file nor a folder. */
+static int read_path(struct conf *conf, const char *path, const char *filter, unsigned depth)
+{
+    struct stat status = {0};
+
+    if (++conf->files > CONF_MAX_FILES)
+        return error_set(conf->error, EFBIG, "%s: more than %d files are included", path,
+                         CONF_MAX_FILES);
+    bool hidden = stat(path, &status) < 0 && errno == EACCES;
+    if (S_ISDIR(status.st_mode))
+        return read_folder(conf, path, filter, depth);
+    if ((depth && !hidden && !S_ISREG(status.st_mode)) ||
+        (filter && fnmatch(filter, basename(path), 0) != 0))
+        return 0;
+    return read_file(conf, path, depth);
+}
+
+static unsigned pinned_options(const struct options *options)
+{
+    unsigned document = option_bit(options_find("Config")) | option_bit(options_find("ConfigFile"));
+    bool has_document =
+        (options->given & document) || options->event_lists.count || options->metric_lists.count;
+
+    return options->given | (has_document ? document : 0);
+}
+
+int conf_read(struct options *options, const char *path, const struct log *log, struct error *error)
+{
+    struct conf conf = {options, pinned_options(options), log, .error = error};
+
+    if (read_path(&conf, path, NULL, 0) < 0)
+        return error_result(error);
+    if (!conf.loaded && !conf.has_block)
+        return error_set(error, EINVAL,
+                         "%s has no \"LoadPlugin perf\" and no <Plugin perf> block, nor has any "
+                         "file that it includes",
+                         path);
+    if (!conf.loaded)
+        log_warning(log, "%s does not load the plugin: put \"LoadPlugin perf\" before its block",
+                    path);
+    if (conf.loaded && conf.early_block)
+        return error_set(error, EINVAL,
+                         "%s: collectd ignores a <Plugin perf> block that comes before "
+                         "\"LoadPlugin perf\"; move that line up",
+                         path);
+    return 0;
+}
