@@ -9,3 +9,15 @@ collectd_perf_SOURCES = \
 	src/cli/metrics.c src/cli/metrics.h \
 	src/cli/totals.c src/cli/totals.h \
 	src/cli/output.c src/cli/output.h
+collectd_perf_SOURCES += \
+	src/cli/check.c \
+	src/cli/findings.c src/cli/findings.h \
+	src/cli/grid.c src/cli/grid.h \
+	src/cli/layout.c src/cli/layout.h \
+	src/cli/rows.c src/cli/rows.h \
+	src/cli/spin.c src/cli/spin.h \
+	src/cli/stat.c \
+	src/cli/survey.c src/cli/survey.h \
+	src/cli/ticker.c src/cli/ticker.h \
+	src/cli/top.c \
+	src/cli/view.c src/cli/view.h

@@ -10,6 +10,9 @@
 /* In the order of the help. */
 static const struct command *const commands[] = {
     &command_explain,
+    &check_command,
+    &stat_command,
+    &top_command,
     NULL,
 };
 

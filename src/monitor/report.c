@@ -1,5 +1,7 @@
 #include "monitor/report.h"
 
+#include <string.h>
+
 const struct sample_type sample_types[SAMPLE_KIND_COUNT] = {
     [SAMPLE_COUNT] = {"perf", "perf"},
     [SAMPLE_CPU_COUNT] = {"perf_cpu", "perf"},
@@ -9,3 +11,13 @@ const struct sample_type sample_types[SAMPLE_KIND_COUNT] = {
     [SAMPLE_RUNNING] = {"perf_running", "percent"},
     [SAMPLE_HEALTH] = {"perf_health", "gauge"},
 };
+
+double report_health(const struct report *report, const char *name)
+{
+    const struct report_row *row = &report->rows[report->row_count - 1];
+
+    for (size_t i = row->first; i < row->first + row->count; i++)
+        if (strcmp(report->samples[i].name, name) == 0)
+            return report->samples[i].gauge;
+    return 0;
+}

@@ -56,3 +56,6 @@ struct report {
     struct sample *samples;
     size_t sample_count;
 };
+
+/* One of the health gauges, such as "cgroups". */
+double report_health(const struct report *report, const char *name);

@@ -14,3 +14,4 @@ include tests/unit/metrics/local.mk
 include tests/unit/plan/local.mk
 include tests/unit/cgroups/local.mk
 include tests/unit/monitor/local.mk
+include tests/unit/cli/local.mk

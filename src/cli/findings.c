@@ -1,0 +1,296 @@
+#include "cli/findings.h"
+
+#include <string.h>
+#include <sys/ioctl.h>
+
+#include "cli/output.h"
+#include "machine/facts.h"
+
+#define LABEL_WIDTH 9
+#define SHOWN_CGROUPS 10
+#define SHOWN_METRICS 30
+
+/* A paragraph that is gathered in memory, and printed beside its label. */
+struct entry {
+    FILE *stream;
+    char *text;
+    size_t size;
+};
+
+static FILE *entry_open(struct entry *entry)
+{
+    *entry = (struct entry){0};
+    return entry->stream = open_memstream(&entry->text, &entry->size);
+}
+
+/* The length of the words at `text` that fit; one that is too long stays whole. */
+static size_t line_length(const char *text, size_t room)
+{
+    if (strlen(text) <= room)
+        return strlen(text);
+
+    const char *space = memrchr(text, ' ', room + 1);
+    return space ? (size_t)(space - text) : strcspn(text, " ");
+}
+
+static int entry_print(struct entry *entry, const char *label, int indent)
+{
+    bool lost = fclose(entry->stream) != 0 || !entry->text;
+    AUTO_FREE char *text = entry->text;
+    struct winsize size = {0};
+
+    if (lost)
+        return -ENOMEM;
+    ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+    text_make_plain(text);
+    for (const char *at = text; *at; label = "") {
+        size_t length =
+            line_length(at, size.ws_col > indent ? (size_t)size.ws_col - indent : SIZE_MAX);
+
+        printf("%-*s%.*s\n", indent, label, (int)length, at);
+        at += length + (at[length] == ' ');
+    }
+    return 0;
+}
+
+static const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+struct subject {
+    const struct survey *survey;
+    const struct options *options;
+    bool all;
+};
+
+static void describe_machine(FILE *out, const struct subject *subject)
+{
+    const struct machine *machine = subject->survey->machine;
+    struct cpuset used = machine->online;
+    int online = cpuset_count(&used);
+    struct cpu_id id;
+
+    facts_cpu_id(&id, machine, cpuset_next(&used, 0));
+    cpuset_intersect(&used, &subject->options->cpus);
+    fprintf(out, "%s, ", *id.text ? id.text : "an unknown CPU");
+    if (cpuset_count(&used) < online)
+        fprintf(out, "%d of ", cpuset_count(&used));
+    fprintf(out, "%d CPU%s, %s hardware counters", online, plural((size_t)online),
+            machine_has_core_pmu(machine) ? "with" : "no");
+    if (!machine->live)
+        fputs("; a mock, so nothing was opened and the shares of time are estimates", out);
+}
+
+static void describe_engine(FILE *out, const struct subject *subject)
+{
+    enum engine_choice choice = subject->options->engine;
+
+    if (!subject->survey->monitor) {
+        fputs(choice == ENGINE_AUTO  ? "bpf if the kernel loads it, else direct"
+              : choice == ENGINE_BPF ? "bpf, as configured"
+                                     : "direct, as configured",
+              out);
+        return;
+    }
+    struct monitor_status status = monitor_status(subject->survey->monitor);
+    fprintf(out, "%s, with %zu counter%s open, ", status.engine, status.descriptors,
+            plural(status.descriptors));
+    if (status.fallback)
+        fprintf(out, "as %s", status.fallback);
+    else
+        fputs(choice == ENGINE_AUTO ? "as it is the cheaper one" : "as configured", out);
+}
+
+static void describe_cgroups(FILE *out, const struct subject *subject)
+{
+    const struct survey *survey = subject->survey;
+
+    if (!survey->tree) {
+        fputs("none on this mock", out);
+        return;
+    }
+    const struct cgroup_mount *mount = cgroup_tree_mount(survey->tree);
+    struct cgroup_census census = cgroup_tree_census(survey->tree);
+    if (survey->report) {
+        census.named = (unsigned)report_health(survey->report, "cgroups");
+        census.skipped = (unsigned)report_health(survey->report, "cgroups_skipped");
+    }
+    fprintf(out, "%u with series", census.named);
+    if (census.skipped)
+        fprintf(out, ", %u more skipped", census.skipped);
+    if (census.unnamed)
+        fprintf(out, ", %u of them containers that go by their id", census.unnamed);
+    fprintf(out, ", from cgroup v%d at %s", mount->version, mount->path);
+}
+
+static void describe_share(FILE *out, const struct plan *plan, bool uncore)
+{
+    size_t counts = 0, metrics = plan->metrics[uncore ? SCOPE_SOCKET : SCOPE_CGROUP].count;
+
+    for (size_t i = 0; i < plan->count_count; i++)
+        counts += plan->counts[i].uncore == uncore;
+    if (!uncore || counts || metrics)
+        fprintf(out, "%s%zu count%s and %zu metric%s for each %s", uncore ? "; " : "", counts,
+                plural(counts), metrics, plural(metrics), uncore ? "socket" : "cgroup");
+}
+
+static void describe_series(FILE *out, const struct subject *subject)
+{
+    const struct survey *survey = subject->survey;
+
+    if (survey->report)
+        fprintf(out, "%zu now, the plugin's health included: ", survey->report->sample_count);
+    describe_share(out, survey->plan, false);
+    describe_share(out, survey->plan, true);
+    if (subject->options->per_cpu)
+        fputs("; each count also for each CPU or box", out);
+}
+
+static bool is_in_scope(const struct plan_metrics *metrics, const char *name)
+{
+    for (size_t i = 0; i < metrics->count; i++)
+        if (strcmp(metrics->items[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+static void describe_metrics(FILE *out, const struct subject *subject)
+{
+    static const char *const remarks[SCOPE_COUNT] = {"", " (root alone)", " (by socket)"};
+    const struct plan_metrics *scopes = subject->survey->plan->metrics;
+    size_t count = 0;
+
+    for (int scope = 0; scope < SCOPE_COUNT; scope++)
+        for (size_t i = 0; i < scopes[scope].count; i++) {
+            const char *name = scopes[scope].items[i].name;
+
+            if (scope == SCOPE_ROOT && is_in_scope(&scopes[SCOPE_CGROUP], name))
+                continue;
+            if (count++ < SHOWN_METRICS || subject->all)
+                fprintf(out, "%s%s%s", count > 1 ? ", " : "", name, remarks[scope]);
+        }
+    if (count > SHOWN_METRICS && !subject->all)
+        fprintf(out, " and %zu more (--all lists them)", count - SHOWN_METRICS);
+}
+
+static int print_facts(const struct subject *subject)
+{
+    static const struct {
+        const char *label;
+        void (*describe)(FILE *out, const struct subject *subject);
+    } facts[] = {
+        {"Machine", describe_machine}, {"Engine", describe_engine},   {"Cgroups", describe_cgroups},
+        {"Series", describe_series},   {"Metrics", describe_metrics},
+    };
+    struct entry entry;
+
+    for (size_t i = 0; i < ARRAY_COUNT(facts); i++) {
+        if (!entry_open(&entry))
+            return -ENOMEM;
+        facts[i].describe(entry.stream, subject);
+        if (entry_print(&entry, facts[i].label, LABEL_WIDTH) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+/* The boxes of an uncore PMU all count the same, and share a line. */
+static bool are_siblings(const struct plan *plan, const struct plan_group *a,
+                         const struct plan_group *b)
+{
+    if (!a->uncore || !b->uncore || a->count != b->count)
+        return false;
+    for (unsigned i = 0; i < a->count; i++)
+        if (strcmp(plan->counters[a->first + i].name, plan->counters[b->first + i].name) != 0)
+            return false;
+    return true;
+}
+
+/* How many groups the line of this one stands for; 0 if it is on an earlier line. */
+static size_t count_boxes(const struct plan *plan, size_t index)
+{
+    size_t boxes = 1;
+
+    for (size_t i = 0; i < plan->group_count; i++) {
+        if (i == index || !are_siblings(plan, &plan->groups[i], &plan->groups[index]))
+            continue;
+        if (i < index)
+            return 0;
+        boxes++;
+    }
+    return boxes;
+}
+
+static void name_site(char *text, size_t size, const struct plan *plan, size_t index)
+{
+    const struct plan_group *group = &plan->groups[index];
+    size_t boxes = count_boxes(plan, index);
+
+    snprintf(text, size, boxes > 1 ? "%s +%zu" : "%s", group->pmu ? group->pmu->name : "software",
+             boxes - 1);
+    text_make_plain(text);
+}
+
+static int print_groups(const struct survey *survey)
+{
+    const struct plan *plan = survey->plan;
+    char site[96], label[128];
+    int width = (int)strlen("PMU");
+    struct entry entry;
+
+    for (size_t i = 0; i < plan->group_count; i++) {
+        name_site(site, sizeof site, plan, i);
+        width = (int)strlen(site) > width ? (int)strlen(site) : width;
+    }
+    printf("\n%s%-*s  COUNTED  GROUP OF EVENTS%s\n", output_style(stdout, STYLE_BOLD), width, "PMU",
+           output_style(stdout, STYLE_PLAIN));
+    for (size_t i = 0; i < plan->group_count; i++) {
+        const struct plan_group *group = &plan->groups[i];
+
+        if (!count_boxes(plan, i))
+            continue;
+        if (!entry_open(&entry))
+            return -ENOMEM;
+        for (unsigned k = 0; k < group->count; k++)
+            fprintf(entry.stream, "%s%s", k ? ", " : "", plan->counters[group->first + k].name);
+        name_site(site, sizeof site, plan, i);
+        int indent =
+            snprintf(label, sizeof label, "%-*s  %5.0f %%  ", width, site, survey->running[i]);
+        if (entry_print(&entry, label, indent) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+static int print_cgroups(const struct survey *survey, bool all)
+{
+    static const struct table_column columns[] = {{"CGROUP", SCOLS_FL_WRAP},
+                                                  {"NAME IN SERIES", SCOLS_FL_WRAP}};
+    AUTO(scols_unref_table) struct libscols_table *table = table_new(columns, ARRAY_COUNT(columns));
+    size_t shown =
+        all || survey->name_count <= SHOWN_CGROUPS + 1 ? survey->name_count : SHOWN_CGROUPS;
+
+    if (!table)
+        return -ENOMEM;
+    if (!shown)
+        return 0;
+    for (size_t i = 0; i < shown; i++) {
+        /* Evenly spread, as neighbours are much alike. */
+        const struct survey_name *name = &survey->names[i * survey->name_count / shown];
+
+        if (table_add(table, STYLE_PLAIN, (const char *[]){name->title, name->series}) < 0)
+            return -ENOMEM;
+    }
+    putchar('\n');
+    scols_print_table(table);
+    if (shown < survey->name_count)
+        printf("and %zu more (--all lists them)\n", survey->name_count - shown);
+    return 0;
+}
+
+int findings_print(const struct survey *survey, const struct options *options, bool all)
+{
+    return print_facts(&(struct subject){survey, options, all})
+               ?: print_groups(survey) ?: print_cgroups(survey, all);
+}

@@ -1,0 +1,21 @@
+/* A report as CSV or JSON, one line for each series. Made for thousands of lines an interval:
+ * there is no printf per line, and nothing to escape, as series names are safe in both. */
+#pragma once
+
+#include "monitor/report.h"
+
+#define ROWS_CSV_HEADER "time,plugin,instance,name,value\n"
+#define ROWS_NUMBER_SIZE 32
+
+/* Starts as zeros apart from `json`; free `text` at the end. */
+struct rows {
+    bool json;
+    char *text;
+    size_t length, room;
+};
+
+/* Replaces the text. Returns 0 or -ENOMEM. */
+int rows_format(struct rows *rows, const struct report *report);
+
+/* Writes a finite number to 15 digits, in at most ROWS_NUMBER_SIZE bytes; gives its end. */
+char *rows_put_gauge(char *at, double value);

@@ -1,0 +1,154 @@
+/* collectd-perf stat: what the plugin would send. */
+#include <sys/ioctl.h>
+
+#include "cli/layout.h"
+#include "cli/output.h"
+#include "cli/rows.h"
+#include "cli/ticker.h"
+#include "monitor/monitor.h"
+
+enum {
+    INTERVAL,
+    COUNT,
+    CSV,
+    JSON
+};
+
+struct printer {
+    const struct plan *plan;
+    bool table;
+    struct rows rows;
+    struct grid grid;
+};
+
+static void print_block(const struct layout *layout, size_t first, size_t last)
+{
+    const char *plain = output_style(stdout, STYLE_PLAIN), *dim = output_style(stdout, STYLE_DIM);
+    char text[LAYOUT_TEXT_SIZE];
+
+    for (int line = layout->broken ? HEADING_UPPER : HEADING_LOWER; line < HEADING_LINES; line++) {
+        printf("%s%-*s", line == HEADING_UNIT ? dim : output_style(stdout, STYLE_BOLD),
+               layout->title_width, line == HEADING_LOWER ? layout_title(layout, NULL, text) : "");
+        for (size_t i = first; i < last; i++)
+            printf("%*s%s", LAYOUT_GAP, "", layout_heading(layout, i, line, text));
+        puts(plain);
+    }
+    for (size_t r = 0; r < layout->grid->row_count; r++) {
+        const struct grid_row *row = &layout->grid->rows[r];
+
+        printf("%s%s", layout_is_idle(layout, row) ? dim : "", layout_title(layout, row, text));
+        for (size_t i = first; i < last; i++)
+            printf("%*s%s", LAYOUT_GAP, "", layout_cell(layout, row, i, text));
+        puts(plain);
+    }
+    putchar('\n');
+}
+
+/* The columns that a terminal has no room for follow in another block. */
+static void print_grid(const struct grid *grid)
+{
+    struct winsize size = {0};
+
+    ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+    struct layout layout = layout_make(grid, size.ws_col ?: LAYOUT_UNLIMITED);
+    for (size_t first = 0, last; grid->row_count && first < grid->column_count; first = last) {
+        last = layout_last(&layout, first);
+        print_block(&layout, first, last);
+    }
+}
+
+static int print_table(struct printer *printer, const struct report *report)
+{
+    char summary[256];
+
+    grid_summarise(summary, sizeof summary, report);
+    puts(summary);
+    for (int sockets = 0; sockets <= 1; sockets++) {
+        if (grid_fill(&printer->grid, printer->plan, report, sockets) < 0)
+            return -ENOMEM;
+        print_grid(&printer->grid);
+    }
+    return 0;
+}
+
+static int print_report(struct printer *printer, const struct report *report)
+{
+    if (printer->table)
+        return print_table(printer, report);
+    if (rows_format(&printer->rows, report) < 0)
+        return -ENOMEM;
+    fwrite(printer->rows.text, 1, printer->rows.length, stdout);
+    return 0;
+}
+
+/* A signal cuts the last interval short. A failed write is main()'s to report. */
+static int watch(struct monitor *monitor, struct ticker *ticker, uint64_t count,
+                 struct printer *printer, struct error *error)
+{
+    for (enum tick tick = TICK_INTERVAL; count && tick != TICK_SIGNAL;) {
+        const struct report *report;
+
+        tick = ticker_wait(ticker, -1);
+        if (tick == TICK_CLOSED)
+            break;
+        if (tick == TICK_INPUT)
+            continue;
+        if (monitor_read(monitor, &report, error) < 0)
+            return error_result(error);
+        if (print_report(printer, report) < 0)
+            return error_oom(error);
+        if (output_flush() != 0)
+            break;
+        count--;
+    }
+    return 0;
+}
+
+static int run(struct invocation *call)
+{
+    AUTO(monitor_free) struct monitor *monitor = NULL;
+    struct printer printer = {.table = !call->flags[CSV] && !call->flags[JSON],
+                              .rows.json = call->flags[JSON]};
+    uint64_t count = UINT64_MAX;
+    struct ticker ticker;
+    struct error error;
+
+    if (call->flags[CSV] && call->flags[JSON])
+        return command_misuse(call, "give either --csv or --json");
+    if (call->flags[COUNT] && (text_to_u64(call->flags[COUNT], &count) < 0 || !count))
+        return command_misuse(call, "--count: \"%s\" is not a whole number above 0",
+                              call->flags[COUNT]);
+    if (ticker_init(&ticker, call, call->flags[INTERVAL]) != STATUS_OK)
+        return STATUS_USAGE;
+    if (!printer.table)
+        setvbuf(stdout, NULL, _IONBF, 0); /* an interval's rows go in one write */
+    if (monitor_open(&monitor, &call->options, &call->log, &error) < 0)
+        return command_fail(call, &error);
+    if (call->flags[CSV])
+        fputs(ROWS_CSV_HEADER, stdout);
+    output_flush(); /* notes the cause of a failure before errno changes */
+
+    printer.plan = monitor_status(monitor).plan;
+    int result = watch(monitor, &ticker, count, &printer, &error);
+    ticker_finish();
+    free(printer.rows.text);
+    grid_clear(&printer.grid);
+    return result < 0 ? command_fail(call, &error) : STATUS_OK;
+}
+
+const struct command stat_command = {
+    .name = "stat",
+    .summary = "Print what the plugin would send, each interval.",
+    .examples = "  collectd-perf stat --count 1\n"
+                "  collectd-perf stat -e page-faults -M cpus_used --cgroup '/system.slice/*'\n"
+                "  collectd-perf stat --config-file /etc/collectd/perf.json --interval 10 --csv\n",
+    .takes_lists = true,
+    .flags =
+        {
+            [INTERVAL] = INTERVAL_FLAG,
+            [COUNT] = {"count", "N", "stop after N intervals", 'n'},
+            [CSV] = {"csv", NULL, "a row for each series, with counts as totals", 0},
+            [JSON] = {"json", NULL, "the same, as one object a line", 0},
+        },
+    .run = run,
+};

@@ -1,0 +1,229 @@
+#include "cli/survey.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "cli/spin.h"
+#include "plan/model.h"
+
+/* Long enough for each of many groups to get several turns, and a starved one its warning. */
+#define MULTIPLEXED_TRIAL (600 * MILLISECOND)
+#define SOFTWARE_TRIAL (50 * MILLISECOND)
+
+static bool uses_hardware(const struct plan *plan)
+{
+    for (size_t i = 0; i < plan->group_count; i++)
+        if (plan->groups[i].can_multiplex)
+            return true;
+    return false;
+}
+
+static int run_live(struct survey *survey, const struct options *options, const struct log *log,
+                    struct error *error)
+{
+    survey->implausible = spin_check(survey->machine, &options->cpus, log);
+    if (monitor_open(&survey->monitor, options, log, error) < 0)
+        return error_result(error);
+    survey->plan = monitor_status(survey->monitor).plan;
+
+    struct timespec pause =
+        clock_timespec(uses_hardware(survey->plan) ? MULTIPLEXED_TRIAL : SOFTWARE_TRIAL);
+    nanosleep(&pause, NULL);
+    if (monitor_read(survey->monitor, &survey->report, error) < 0)
+        return error_result(error);
+    survey->running = monitor_status(survey->monitor).running;
+    return 0;
+}
+
+/* Adds the group to those on the PMU, if there is room. */
+static bool schedule(struct model *model, const struct plan *plan, const struct plan_group *group,
+                     struct plan_candidate *taken, struct plan_counter *counters)
+{
+    struct error ignored;
+
+    memcpy(counters + taken->count, plan->counters + group->first, group->count * sizeof *counters);
+    taken->count += group->count;
+    return model_fits(model, taken, &ignored) == 0;
+}
+
+static bool is_pinned(const struct plan *plan, const struct plan_group *group)
+{
+    return plan->counters[group->first].attr.pinned;
+}
+
+/* One turn of the kernel's rotation: the pinned groups, then the others from `first` on until one
+ * does not fit. Adds 1 to the turns of each that runs. */
+static void take_turn(struct model *model, const struct plan *plan, size_t first,
+                      struct plan_counter *counters, double *turns)
+{
+    const struct plan_group *leader = &plan->groups[first];
+    struct plan_candidate taken = {leader->pmu, &leader->cpus, leader->uncore, true, counters, 0};
+
+    for (size_t step = 0; step < 2 * plan->group_count; step++) {
+        size_t i = (first + step) % plan->group_count;
+        const struct plan_group *group = &plan->groups[i];
+
+        if (!group->can_multiplex || group->pmu != leader->pmu ||
+            is_pinned(plan, group) != (step < plan->group_count))
+            continue;
+        if (!schedule(model, plan, group, &taken, counters))
+            return;
+        turns[i]++;
+    }
+}
+
+static int model_running(struct survey *survey, struct model *model)
+{
+    const struct plan *plan = survey->plan;
+    AUTO_FREE struct plan_counter *counters = calloc(plan->counter_count, sizeof *counters);
+    double *running = calloc(plan->group_count, sizeof *running);
+
+    survey->running = survey->modelled_running = running;
+    if (!counters || !running)
+        return -ENOMEM;
+    for (size_t i = 0; i < plan->group_count; i++)
+        if (plan->groups[i].can_multiplex)
+            take_turn(model, plan, i, counters, running);
+    for (size_t i = 0; i < plan->group_count; i++) {
+        unsigned rivals = 0;
+
+        for (size_t j = 0; j < plan->group_count; j++)
+            rivals += plan->groups[j].can_multiplex && plan->groups[j].pmu == plan->groups[i].pmu;
+        running[i] = plan->groups[i].can_multiplex ? 100 * running[i] / rivals : 100;
+    }
+    return 0;
+}
+
+static int run_model(struct survey *survey, struct model *model, const struct options *options,
+                     const struct log *log, struct error *error)
+{
+    if (plan_make(&survey->modelled_plan, survey->machine, options, NULL, log, error) < 0)
+        return error_result(error);
+    survey->plan = survey->modelled_plan;
+    if (!survey->plan->group_count)
+        return error_set(error, ENOENT, "nothing is left to count on this machine");
+    return model_running(survey, model) < 0 ? error_oom(error) : 0;
+}
+
+static bool has_topdown(const struct survey *survey, const struct model *model)
+{
+    for (size_t i = 0; i < survey->plan->counter_count; i++) {
+        const struct plan_counter *counter = &survey->plan->counters[i];
+        const struct pmu *pmu = survey->plan->groups[counter->group].pmu;
+
+        /* The monitor's plan points into a machine of its own. */
+        if (pmu && model_needs_slots(model, machine_pmu_of_type(survey->machine, pmu->type),
+                                     &counter->attr))
+            return true;
+    }
+    return false;
+}
+
+static void add_name(struct survey *survey, const char *title, const char *series)
+{
+    struct survey_name *name = ARRAY_APPEND(survey->names, survey->name_count);
+
+    if (name)
+        *name = (struct survey_name){strdup(title), strdup(series)};
+    survey->names_lost |= !name || !name->title || !name->series;
+}
+
+static int note_named(void *context, struct cgroup *cgroup)
+{
+    if (cgroup->name)
+        add_name(context, cgroup->title, cgroup->name);
+    if (cgroup->sum_name)
+        add_name(context, "the sum of a namespace's pods", cgroup->sum_name);
+    return 0;
+}
+
+static int accept_wanted(void *context, struct cgroup *cgroup)
+{
+    (void)context, (void)cgroup;
+    return 0;
+}
+
+static void ignore_dropped(void *context, struct cgroup *cgroup)
+{
+    (void)context, (void)cgroup;
+}
+
+static void ignore_message(void *context, enum log_level level, const char *message)
+{
+    (void)context, (void)level, (void)message;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    const struct survey_name *a = left, *b = right;
+
+    return strverscmp(a->title, b->title) ?: strcmp(a->series, b->series);
+}
+
+static void sort_names(struct survey *survey)
+{
+    size_t kept = 0;
+
+    if (survey->name_count)
+        qsort(survey->names, survey->name_count, sizeof *survey->names, compare_names);
+    for (size_t i = 0; i < survey->name_count; i++) {
+        struct survey_name name = survey->names[i];
+
+        if (!kept || compare_names(&survey->names[kept - 1], &name) != 0) {
+            survey->names[kept++] = name;
+            continue;
+        }
+        free(name.title);
+        free(name.series);
+    }
+    survey->name_count = kept;
+}
+
+/* The monitor's tree belongs to its thread, so this walks one of its own. */
+static int list_cgroups(struct survey *survey, const struct options *options, const struct log *log,
+                        struct error *error)
+{
+    static const struct log silent = {ignore_message, NULL};
+    struct cgroup_listener listener = {accept_wanted, note_named, ignore_dropped, survey};
+    int result =
+        cgroup_tree_new(&survey->tree, options, &listener, survey->monitor ? &silent : log, error);
+
+    if (result == -ENOENT && !survey->monitor)
+        return 0;
+    if (result < 0 || cgroup_tree_scan(survey->tree, clock_read(CLOCK_MONOTONIC), error) < 0)
+        return error_result(error);
+    if (survey->names_lost)
+        return error_oom(error);
+    sort_names(survey);
+    return 0;
+}
+
+int survey_make(struct survey *survey, const struct options *options, const struct log *log,
+                struct error *error)
+{
+    __attribute__((cleanup(model_clear))) struct model model = {0};
+
+    if (machine_load(&survey->machine, options_root(options), error) < 0)
+        return error_result(error);
+    if (model_init(&model, survey->machine) < 0)
+        return error_oom(error);
+    if (survey->machine->live ? run_live(survey, options, log, error)
+                              : run_model(survey, &model, options, log, error))
+        return error_result(error);
+    survey->has_topdown = has_topdown(survey, &model);
+    return list_cgroups(survey, options, log, error);
+}
+
+void survey_clear(struct survey *survey)
+{
+    for (size_t i = 0; i < survey->name_count; i++) {
+        free(survey->names[i].title);
+        free(survey->names[i].series);
+    }
+    free(survey->names);
+    free(survey->modelled_running);
+    cgroup_tree_free(survey->tree);
+    monitor_free(survey->monitor);
+    plan_free(survey->modelled_plan);
+    machine_free(survey->machine);
+}

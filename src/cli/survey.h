@@ -1,0 +1,36 @@
+/* What `check` finds out about a configuration: by running it, or on a mock machine by a model. */
+#pragma once
+
+#include "monitor/monitor.h"
+
+/* A cgroup, or a sum of them, that gets series. */
+struct survey_name {
+    char *title, *series;
+};
+
+/* Starts as zeros, and needs clearing even after a failure. */
+struct survey {
+    struct machine *machine;
+    const struct plan *plan;
+    const double *running; /* each group's percent of the time */
+    bool has_topdown;      /* some group has members that the kernel derives from slots */
+    unsigned implausible;  /* core types whose counts cannot be right */
+
+    /* On the running kernel. */
+    struct monitor *monitor;
+    const struct report *report;
+
+    /* On a mock. */
+    struct plan *modelled_plan;
+    double *modelled_running;
+
+    struct cgroup_tree *tree;  /* NULL on a mock that has no cgroups */
+    struct survey_name *names; /* by title */
+    size_t name_count;
+    bool names_lost;
+};
+
+/* `options` and `log` outlive the survey. */
+int survey_make(struct survey *survey, const struct options *options, const struct log *log,
+                struct error *error);
+void survey_clear(struct survey *survey);
