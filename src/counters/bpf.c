@@ -362,7 +362,7 @@ static int open_cpus(struct engine *engine, struct error *error)
     return 0;
 }
 
-static int bpf_open(struct engine **opened, struct counting *counting, struct error *error)
+static int start(struct engine **opened, struct counting *counting, struct error *error)
 {
     AUTO(bpf_close) struct engine *engine = calloc(1, sizeof *engine);
 
@@ -387,6 +387,17 @@ static int bpf_open(struct engine **opened, struct counting *counting, struct er
         return error_result(error);
     *opened = TAKE(engine);
     return 0;
+}
+
+static int bpf_open(struct engine **opened, struct counting *counting, struct error *error)
+{
+    /* libbpf would print to the daemon's stderr. Its callback is process-wide, so it is put back.
+     */
+    libbpf_print_fn_t print = libbpf_set_print(NULL);
+    int result = start(opened, counting, error);
+
+    libbpf_set_print(print);
+    return result;
 }
 
 const struct engine_ops bpf_engine = {

@@ -128,11 +128,7 @@ int bpf_programs_load(struct bpf_programs *programs, const struct counting *coun
     programs->row_size = sizeof(__u64) + slots_size;
     programs->cpu_size = roundup(sizeof(struct charge_cpu) + slots_size, CACHE_LINE);
 
-    /* libbpf would print to the daemon's stderr. The callback is process-wide, so it is put back.
-     */
-    libbpf_print_fn_t print = libbpf_set_print(NULL);
     int result = load(programs, counting, log);
-    libbpf_set_print(print);
     if (result < 0)
         return explain_refusal(-result, log, error);
 
@@ -152,12 +148,9 @@ int bpf_programs_load(struct bpf_programs *programs, const struct counting *coun
 
 int bpf_programs_attach(struct bpf_programs *programs, struct error *error)
 {
-    libbpf_print_fn_t print = libbpf_set_print(NULL);
-
     /* The flush program is run by hand. */
     bpf_program__set_autoattach(programs->skeleton->progs.flush, false);
     int result = charge_bpf__attach(programs->skeleton);
-    libbpf_set_print(print);
     if (result < 0)
         return error_set(error, -result, "cannot attach to the tracepoints: %s", strerror(-result));
     return 0;
