@@ -5,7 +5,11 @@ collectd_perf_SOURCES = \
 	src/cli/command.h \
 	src/cli/explain.c \
 	src/cli/flags.c src/cli/flags.h \
+	src/cli/list.c \
 	src/cli/main.c \
+	src/cli/names.c src/cli/names.h \
+	src/cli/opens.c src/cli/opens.h \
+	src/cli/resolve.c \
 	src/cli/metrics.c src/cli/metrics.h \
 	src/cli/totals.c src/cli/totals.h \
 	src/cli/output.c src/cli/output.h

@@ -14,7 +14,7 @@ DEFINE_AUTO(struct json_object, json_object_put)
 struct reader {
     const char *at, *end;
     unsigned line;
-    size_t nodes;
+    size_t nodes, max_nodes;
     struct json_tokener *tokener;
     struct error *error;
 };
@@ -60,7 +60,14 @@ static bool at_string(const struct reader *reader)
 
 static int read_string(struct reader *reader, char **text)
 {
-    const char *close = reader->at + 1;
+    const char *close = reader->at + 1 + strcspn(reader->at + 1, "\"'\\\r\n");
+
+    /* Most strings need no decoding, and the vendors' tables have tens of thousands. */
+    if (*close == *reader->at) {
+        *text = strndup(reader->at + 1, (size_t)(close - reader->at - 1));
+        reader->at = close + 1;
+        return *text ? 0 : error_oom(reader->error);
+    }
 
     while (*close != *reader->at && !strchr("\r\n", *close))
         close += close[0] == '\\' && close[1] ? 2 : 1;
@@ -155,8 +162,8 @@ static int read_value(struct reader *reader, struct node *node, unsigned depth)
 {
     if (skip_space(reader) < 0)
         return error_result(reader->error);
-    if (++reader->nodes > NODE_MAX_COUNT)
-        return error_set(reader->error, EINVAL, "more than %d values", NODE_MAX_COUNT);
+    if (++reader->nodes > reader->max_nodes)
+        return error_set(reader->error, EINVAL, "more than %zu values", reader->max_nodes);
     node->line = reader->line;
     if (*reader->at == '{' || *reader->at == '[')
         return read_items(reader, node, depth + 1);
@@ -180,8 +187,14 @@ static int read_document(struct reader *reader, struct node *node)
 int node_parse(struct node *node, const char *text, size_t size, const char *source,
                struct error *error)
 {
+    return node_parse_up_to(node, NODE_MAX_COUNT, text, size, source, error);
+}
+
+int node_parse_up_to(struct node *node, size_t max_count, const char *text, size_t size,
+                     const char *source, struct error *error)
+{
     AUTO(json_tokener_free) struct json_tokener *tokener = json_tokener_new();
-    struct reader reader = {text, text + size, 1, 0, tokener, error};
+    struct reader reader = {text, text + size, 1, 0, max_count, tokener, error};
 
     if (!tokener)
         return error_oom(error);

@@ -32,6 +32,9 @@ struct node {
  * comments, trailing commas and single quotes too. Messages start with "SOURCE:LINE". */
 int node_parse(struct node *node, const char *text, size_t size, const char *source,
                struct error *error);
+/* The same, with another limit in place of NODE_MAX_COUNT. */
+int node_parse_up_to(struct node *node, size_t max_count, const char *text, size_t size,
+                     const char *source, struct error *error);
 void node_clear(struct node *node);
 
 /* An object's first member of exactly that key, or NULL. */

@@ -128,6 +128,23 @@ static int refused(struct lookup *lookup, int status)
     return 0;
 }
 
+/* libpfm4 is blind to case, and would read the modifiers H and I as its h and its i, which inverts.
+ */
+static bool misreads_modifier(const struct lookup *lookup, const char *name, int index)
+{
+    const struct modifiers *typed = &lookup->spec.modifiers;
+    const char *letters = lookup->spec.suffixed + strlen(lookup->spec.name);
+    pfm_event_attr_info_t mask = {.size = sizeof mask};
+
+    if (!(typed->host || typed->non_idle) || !text_ends_with(name, lookup->spec.suffixed))
+        return false;
+    for (int i = 0;
+         lookup->resolver->libpfm->attr_info(index, i, PFM_OS_NONE, &mask) == PFM_SUCCESS; i++)
+        if (mask.type == PFM_ATTR_UMASK && strcasecmp(mask.name, letters + 1) == 0)
+            return false;
+    return true;
+}
+
 static int try_name(struct lookup *lookup, const char *name)
 {
     const struct libpfm *libpfm = lookup->resolver->libpfm;
@@ -140,7 +157,7 @@ static int try_name(struct lookup *lookup, const char *name)
         const char *pmu = pmu_of_event(libpfm, plain.idx);
 
         if (box_parse(&box, pmu, strlen(pmu)))
-            return add_boxes(lookup, &box, codes);
+            return misreads_modifier(lookup, name, plain.idx) ? 0 : add_boxes(lookup, &box, codes);
     }
 
     /* It may have been built with a longer attr than we were. */
@@ -151,7 +168,9 @@ static int try_name(struct lookup *lookup, const char *name)
         return refused(lookup, status);
     const char *pmu = pmu_of_event(libpfm, argument.index);
     /* Raw codes have a source, and a syntax, of their own. */
-    return strcmp(pmu, "perf_raw") == 0 ? 0 : add_attr(lookup, name, pmu, attrs);
+    if (strcmp(pmu, "perf_raw") == 0 || misreads_modifier(lookup, name, argument.index))
+        return 0;
+    return add_attr(lookup, name, pmu, attrs);
 }
 
 static int try_pmus(struct lookup *lookup, const char *name)
@@ -202,7 +221,8 @@ static int libpfm_find(struct lookup *lookup)
     if (!libpfm->library || spec->terms.count)
         return try_tables(lookup);
 
-    /* It comes first with the last letters: ":e" is its edge detection, and ":I" a unit mask. */
+    /* It comes first with the last letters: ":e" is its edge detection, and ":I" may be a unit
+     * mask. */
     int result = strcmp(spec->suffixed, spec->name) != 0 ? try_pmus(lookup, spec->suffixed) : 0;
     if (result > 0)
         spec->modifiers = (struct modifiers){0};

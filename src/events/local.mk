@@ -13,8 +13,11 @@ libcore_a_SOURCES += \
 	src/events/modifiers.c src/events/modifiers.h \
 	src/events/perfmon.c \
 	src/events/probe.c \
+	src/events/record.c src/events/record.h \
 	src/events/resolver.c src/events/resolver.h \
 	src/events/selection.c src/events/selection.h \
+	src/events/snapshot.c src/events/snapshot.h \
+	src/events/snapshot_save.c \
 	src/events/source.c src/events/source.h \
 	src/events/spec.c src/events/spec.h \
 	src/events/symbol.c src/events/symbol.h \

@@ -6,12 +6,13 @@
 #include "base/nearest.h"
 #include "events/encode.h"
 #include "events/generic.h"
+#include "events/snapshot.h"
 #include "events/tables.h"
 
 /* In the order of precedence. */
 static const struct source *const sources[] = {
-    &custom_source, &generic_source,    &raw_source,   &sysfs_source,
-    &table_source,  &tracepoint_source, &probe_source, &libpfm_source,
+    &custom_source, &snapshot_source,   &generic_source, &raw_source,    &sysfs_source,
+    &table_source,  &tracepoint_source, &probe_source,   &libpfm_source,
 };
 
 int resolver_new(struct resolver **resolver, const struct machine *machine,
@@ -26,6 +27,9 @@ int resolver_new(struct resolver **resolver, const struct machine *machine,
         (struct resolver){.machine = machine, .options = options, .document = document, .log = log};
     if (custom_index(made) < 0)
         return error_oom(error);
+    if (options->event_snapshot &&
+        snapshot_load(&made->snapshot, options->event_snapshot, machine, error) < 0)
+        return error_result(error);
     *resolver = TAKE(made);
     return 0;
 }
@@ -35,6 +39,7 @@ void resolver_free(struct resolver *resolver)
     if (!resolver)
         return;
     index_clear(&resolver->customs);
+    snapshot_free(resolver->snapshot);
     sysfs_free(resolver->sysfs, resolver->machine);
     tables_free(resolver->tables);
     libpfm_free(resolver->libpfm);
@@ -55,12 +60,27 @@ int resolver_list(struct resolver *resolver, const char *glob, const struct even
     return 0;
 }
 
-static int offer_name(void *nearest, const struct event_name *name, struct error *error)
+struct suggestions {
+    struct nearest nearest;
+    char with_mask[NEAREST_NAME_SIZE]; /* the first name that is the wanted one and a unit mask */
+};
+
+static void suggest(struct suggestions *suggestions, const char *name)
+{
+    const char *wanted = suggestions->nearest.wanted;
+    size_t length = strlen(wanted);
+
+    nearest_offer(&suggestions->nearest, name);
+    if (!suggestions->with_mask[0] && strncasecmp(name, wanted, length) == 0 && name[length] == '.')
+        snprintf(suggestions->with_mask, sizeof suggestions->with_mask, "%s", name);
+}
+
+static int offer_name(void *suggestions, const struct event_name *name, struct error *error)
 {
     (void)error;
-    nearest_offer(nearest, name->name);
+    suggest(suggestions, name->name);
     if (name->alias)
-        nearest_offer(nearest, name->alias);
+        suggest(suggestions, name->alias);
     return 0;
 }
 
@@ -101,24 +121,26 @@ static const char *wanted_name(const struct lookup *lookup, const struct query *
 static int fail_as_unknown(struct lookup *lookup)
 {
     struct query query = encode_query(lookup);
-    struct nearest nearest = {.wanted = wanted_name(lookup, &query)};
-    struct event_visitor visitor = {offer_name, &nearest};
+    struct suggestions suggestions = {.nearest.wanted = wanted_name(lookup, &query)};
+    struct event_visitor visitor = {offer_name, &suggestions};
     char what[256] = "unknown event", tried[128] = "";
 
     if (check_modifiers(lookup) < 0 ||
         (!lookup->quiet &&
          resolver_list(lookup->resolver, "*", &visitor, lookup->error) == -ENOMEM))
         return error_result(lookup->error);
+    if (suggestions.with_mask[0])
+        lookup_note(lookup, "it needs a unit mask, as in %s", suggestions.with_mask);
     if (query.pmus.pattern)
         snprintf(what, sizeof what, "the %.64s PMU has no event or term \"%.128s\"",
-                 query.pmus.pattern, nearest.wanted);
+                 query.pmus.pattern, suggestions.nearest.wanted);
     else if (lookup->spec.form == SPEC_TERMS)
         snprintf(what, sizeof what, "this machine has no PMU or event named %.128s", query.word);
     for (size_t i = 0, used = 0; i < ARRAY_COUNT(sources); i++)
         used += (size_t)snprintf(tried + used, sizeof tried - used, "%s%s", i ? ", " : "",
                                  sources[i]->name);
     return error_set(lookup->error, ENOENT, "%s (sources tried: %s)%s%s", what, tried,
-                     lookup->notes, nearest_hint(&nearest));
+                     lookup->notes, nearest_hint(&suggestions.nearest));
 }
 
 /* A bare name may exist on core and uncore PMUs alike, and no sum of the two makes sense. */

@@ -11,6 +11,7 @@ struct resolver {
     const struct document *document;
     const struct log *log;
     struct index customs;
+    struct snapshot *snapshot;
     /* These are NULL until a name needs them. */
     struct sysfs *sysfs;
     struct tables *tables;
@@ -47,8 +48,8 @@ struct source {
     int (*list)(struct listing *listing);
 };
 
-extern const struct source custom_source, generic_source, raw_source, sysfs_source, table_source,
-    tracepoint_source, probe_source, libpfm_source;
+extern const struct source custom_source, snapshot_source, generic_source, raw_source, sysfs_source,
+    table_source, tracepoint_source, probe_source, libpfm_source;
 
 /* Adds to the message that the user gets if no source knows the name. */
 void lookup_note(struct lookup *lookup, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -14,7 +14,7 @@
 struct walk {
     char events[PATH_MAX]; /* tracefs's folder */
     const char *systems, *names;
-    int (*visit)(const struct walk *walk, const char *name, uint64_t id);
+    int (*visit)(const struct walk *walk, const char *system, const char *event);
     void *context;
     struct error *error;
 };
@@ -49,27 +49,10 @@ static int fail_to_read(const struct walk *walk, const char *name, int result)
                      name, walk->events, strerror(-result));
 }
 
-/* Beside the tracepoints lie files such as "enable", and folders without an id. */
+/* Beside the systems and tracepoints lie files such as "enable". */
 static bool is_absence(int result)
 {
     return result == -ENOENT || result == -ENOTDIR || result == -ENAMETOOLONG;
-}
-
-/* Gives 1 if there is such a tracepoint. */
-static int visit_one(const struct walk *walk, const char *system, const char *event)
-{
-    char text[32], name[NAME_SIZE];
-    uint64_t id;
-    int result = file_read_value(text, sizeof text, walk->events, "/%s/%s/id", system, event);
-
-    if (is_absence(result))
-        return 0;
-    snprintf(name, sizeof name, "%s:%s", system, event);
-    result = result ?: text_to_u64(text, &id);
-    if (result < 0)
-        return fail_to_read(walk, name, result);
-    result = walk->visit(walk, name, id);
-    return result < 0 ? result : 1;
 }
 
 /* Without a `system`, goes through the systems. */
@@ -88,24 +71,32 @@ static int visit_all(const struct walk *walk, const char *system)
         if (fnmatch(system ? walk->names : walk->systems, name, FNM_CASEFOLD) != 0)
             continue;
         if (system)
-            result = visit_one(walk, system, name);
+            result = walk->visit(walk, system, name);
         else if (strcmp(name, "ftrace") != 0) /* the tracer's own records */
             result = visit_all(walk, name);
     }
     return result;
 }
 
-static int add_found(const struct walk *walk, const char *name, uint64_t id)
+/* Gives 1 if there is such a tracepoint. */
+static int add_found(const struct walk *walk, const char *system, const char *event)
 {
     struct lookup *lookup = walk->context;
-    struct perf_event_attr attr = {.type = PERF_TYPE_TRACEPOINT, .config = id};
     bool is_glob = tracepoint_is_glob(lookup->spec.plain);
+    char text[32], name[NAME_SIZE];
+    uint64_t id;
+    int result = file_read_value(text, sizeof text, walk->events, "/%s/%s/id", system, event);
 
-    if (!is_glob && lookup->found.count)
+    if (is_absence(result) || (!is_glob && lookup->found.count))
         return 0;
+    snprintf(name, sizeof name, "%s:%s", system, event);
+    result = result ?: text_to_u64(text, &id);
+    if (result < 0)
+        return fail_to_read(walk, name, result);
     if (lookup_add_event(lookup, is_glob ? name : NULL) < 0)
         return -ENOMEM;
-    return lookup_add_by_type(lookup, &attr);
+    return lookup_add_by_type(
+        lookup, &(struct perf_event_attr){.type = PERF_TYPE_TRACEPOINT, .config = id});
 }
 
 static int tracepoint_find(struct lookup *lookup)
@@ -133,13 +124,17 @@ static int tracepoint_find(struct lookup *lookup)
     *colon = '\0';
     walk.names = colon + 1;
     /* A name in the right letter case needs no search. */
-    result = visit_one(&walk, walk.systems, walk.names) ?: visit_all(&walk, NULL);
+    result = add_found(&walk, walk.systems, walk.names) ?: visit_all(&walk, NULL);
     return result < 0 ? result : lookup->found.count > 0;
 }
 
-static int offer(const struct walk *walk, const char *name, uint64_t id)
+static int offer(const struct walk *walk, const char *system, const char *event)
 {
-    (void)id;
+    char name[NAME_SIZE];
+
+    if (strcmp(event, "enable") == 0 || strcmp(event, "filter") == 0)
+        return 0;
+    snprintf(name, sizeof name, "%s:%s", system, event);
     return listing_offer(walk->context, (struct event_name){.name = name});
 }
 
@@ -151,7 +146,7 @@ static int tracepoint_list(struct listing *listing)
     if (find_tracefs(&walk, listing->resolver->machine->root) < 0)
         return 0;
     int result = visit_all(&walk, NULL);
-    /* Older kernels let anyone into the folder, but not into its files. */
+    /* Where tracefs is closed to us, the other sources are still listed. */
     return result < 0 && result != -EIO ? result : 0;
 }
 
