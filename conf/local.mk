@@ -1,0 +1,18 @@
+# A ConfigFile can name a preset, so they are not under docdir, which some systems leave out.
+presetsdir = $(pkgdatadir)/presets
+dist_presets_DATA = conf/presets/basic.json conf/presets/cache.json conf/presets/memory.json \
+	conf/presets/software.json conf/presets/topdown.json
+
+examplesdir = $(docdir)/examples
+dist_examples_DATA = conf/alert.conf conf/perf.conf
+
+graphitedir = $(examplesdir)/graphite
+dist_graphite_DATA = conf/graphite/carbon.conf conf/graphite/collectd.conf \
+	conf/graphite/storage-schemas.conf
+
+influxdbdir = $(examplesdir)/influxdb
+dist_influxdb_DATA = conf/influxdb/collectd.conf conf/influxdb/influxdb.conf \
+	conf/influxdb/sysctl.conf
+
+kubernetesdir = $(examplesdir)/kubernetes
+dist_kubernetes_DATA = conf/kubernetes/Dockerfile conf/kubernetes/daemonset.yaml

@@ -1,0 +1,102 @@
+# collectd with the plugin on every node. Set the image (see Dockerfile) and Graphite's address.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: collectd-perf
+  labels:
+    pod-security.kubernetes.io/enforce: privileged
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: collectd-perf
+  namespace: collectd-perf
+data:
+  collectd.conf: |
+    Include "/tmp/hostname.conf"
+    BaseDir "/tmp"
+    Interval 30
+    WriteQueueLimitLow 10000
+    WriteQueueLimitHigh 20000
+
+    LoadPlugin logfile
+    <Plugin logfile>
+      File "stderr"
+    </Plugin>
+
+    LoadPlugin perf
+    <Plugin perf>
+      HostRoot "/host"
+      # These names outlast every rollout, and a node with pods of 20 namespaces sends about 250
+      # series. Pods and containers get new names all the time: add them for the namespaces that
+      # you are looking into, as in "k8s__shop__*".
+      Cgroup "namespace__*" "/system.slice"
+    </Plugin>
+
+    <LoadPlugin write_graphite>
+      FlushInterval 30
+    </LoadPlugin>
+    <Plugin write_graphite>
+      <Node "carbon">
+        Host "carbon.monitoring.svc"
+        Port "2003"
+        Prefix "collectd."
+        SeparateInstances true
+      </Node>
+    </Plugin>
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: collectd-perf
+  namespace: collectd-perf
+spec:
+  selector:
+    matchLabels:
+      app: collectd-perf
+  template:
+    metadata:
+      labels:
+        app: collectd-perf
+    spec:
+      automountServiceAccountToken: false
+      nodeSelector:
+        kubernetes.io/os: linux
+      tolerations:
+        - operator: Exists
+      containers:
+        - name: collectd
+          image: collectd-perf:0.1.0
+          command:
+            - sh
+            - -c
+            - echo "Hostname \"$NODE\"" >/tmp/hostname.conf && exec collectd -f
+          env:
+            - name: NODE
+              valueFrom:
+                fieldRef:
+                  fieldPath: spec.nodeName
+          securityContext:
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+              # PERFMON and BPF are enough where kernel.perf_event_paranoid is at most 2.
+              add: [SYS_ADMIN]
+          resources:
+            requests: {cpu: 10m, memory: 64Mi}
+            limits: {memory: 256Mi}
+          volumeMounts:
+            - {name: config, mountPath: /etc/collectd, readOnly: true}
+            - {name: tmp, mountPath: /tmp}
+            - {name: sys, mountPath: /host/sys, readOnly: true}
+            - {name: proc, mountPath: /host/proc, readOnly: true}
+            # Only the names of the files in these two are read.
+            - {name: pod-logs, mountPath: /host/var/log/pods, readOnly: true}
+            - {name: container-logs, mountPath: /host/var/log/containers, readOnly: true}
+      volumes:
+        - {name: config, configMap: {name: collectd-perf}}
+        - {name: tmp, emptyDir: {}}
+        - {name: sys, hostPath: {path: /sys}}
+        - {name: proc, hostPath: {path: /proc}}
+        - {name: pod-logs, hostPath: {path: /var/log/pods}}
+        - {name: container-logs, hostPath: {path: /var/log/containers}}
