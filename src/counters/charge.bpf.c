@@ -157,16 +157,24 @@ static __always_inline void charge(struct charge_cpu *state, __u32 cpu)
             read_counter(state, row + 1, slot, cpu * settings.counters + slot);
 }
 
-/* From now on this CPU works for `task`. Unless `always` is set, that costs nothing more if the
- * row stays. Gives the CPU's state, or NULL if it is not counted. */
-static __always_inline struct charge_cpu *switch_to(struct task_struct *task,
-                                                    const struct charge_flush *always)
+/* This CPU has worked for `from`, and works for `task` from now on. Unless `always` is set, that
+ * costs nothing more if the row stays. Gives the CPU's state, or NULL if it is not counted. */
+static __always_inline struct charge_cpu *
+switch_to(struct task_struct *from, struct task_struct *task, const struct charge_flush *always)
 {
     __u32 cpu = bpf_get_smp_processor_id();
     struct charge_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
 
     if (!state || !state->active)
         return NULL;
+
+    /* Some kernels do not report every switch. The growth since the last one that was reported
+     * then goes to the task that is known to have run, as it does in perf. */
+    if (state->task != (__u64)from) {
+        state->row = from->pid ? cached_row(state, cgroup_of(from->cgroups)) : ROW_IDLE;
+        state->css_set = from->pid ? (__u64)from->cgroups : 0;
+    }
+    state->task = (__u64)task;
 
     bool idle = task->pid == 0;
     struct css_set *set = task->cgroups;
@@ -187,7 +195,7 @@ static __always_inline struct charge_cpu *switch_to(struct task_struct *task,
 SEC("tp_btf/sched_switch")
 int on_switch(void **arguments)
 {
-    switch_to(arguments[2], NULL);
+    switch_to(arguments[1], arguments[2], NULL);
     return 0;
 }
 
@@ -195,7 +203,8 @@ SEC("raw_tp")
 int flush(const struct charge_flush *arguments)
 {
     struct charge_flush request = {arguments->epoch, arguments->swap};
-    struct charge_cpu *state = switch_to(bpf_get_current_task_btf(), &request);
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct charge_cpu *state = switch_to(task, task, &request);
 
     if (!state || !request.swap)
         return (int)ROW_NONE;
@@ -286,7 +295,7 @@ int on_move(void **arguments)
 
     if (!is_ours(arguments[0]))
         return 0;
-    switch_to(writer, NULL);
+    switch_to(writer, writer, NULL);
     if (with_threads || (moved->pid != writer->pid && is_running(moved)))
         tell(NOTICE_MOVED, arguments[0], BPF_RB_FORCE_WAKEUP);
     return 0;

@@ -40,6 +40,7 @@ struct charge_cached {
 
 /* Written by its own CPU alone, apart from `active`, `absent` and `failed`. */
 struct charge_cpu {
+    __u64 task;    /* running, as far as switches were reported */
     __u64 css_set; /* the running task's; the same one next means the same cgroups */
     __u32 active;
     __u32 row;     /* being charged */
