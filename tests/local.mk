@@ -15,7 +15,7 @@ fuzz-%: tests/fuzz/%.c libcore.a
 # For scripts/lint: tidy/PATH checks one file of the source tree.
 tidy/%.bpf.c:
 	clang-tidy --quiet $(srcdir)/$*.bpf.c -- -target bpf -I$(srcdir)/src \
-		-I/usr/include/$$($(CC) -print-multiarch)
+		-idirafter /usr/include/`$(CLANG) -print-multiarch`
 tidy/%.c: $(BUILT_SOURCES)
 	clang-tidy --quiet $(srcdir)/$*.c -- -std=gnu11 $(DEFS) $(unit_cppflags) $(CLI_CFLAGS) \
 		$(COLLECTD_CPPFLAGS)

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from live import GETPPID, only_bpf
+from live import GETPPID, GETPPID_EVENT, only_bpf
 from support import wait_for
 
 pytestmark = [only_bpf, pytest.mark.threads]
@@ -30,12 +30,21 @@ def test_a_new_cgroup_counts_from_its_first_instruction(monitor, cgroup):
 
 def test_short_lived_cgroups_count_in_full_in_their_parent(monitor, cgroup):
     parent, outside = cgroup.make("parent"), cgroup.make("outside")
-    daemon = monitor(events=["page-faults", "syscalls:sys_enter_getppid"])
+    daemon = monitor(events=["page-faults", GETPPID_EVENT])
     outside.run("churn", parent, 40, "touch", 500, "getppid", 25)
     daemon.settle()
     assert daemon.total(parent, GETPPID) == 40 * 25
     assert 40 * 500 <= daemon.total(parent, "page-faults") <= 40 * 550
     assert daemon.total(outside, GETPPID) == 0
+
+
+def test_thousands_of_short_slices_count_exactly(monitor, cgroup, two_cpus):
+    daemon = monitor()
+    tasks = [cgroup.start("pin", cpu, "repeat", 5000, "nap", 1, "getppid", 1) for cpu in two_cpus]
+    for task in tasks:
+        task.finish()
+    daemon.settle()
+    assert daemon.total(cgroup, GETPPID) == 10000
 
 
 def test_a_task_that_never_yields_is_counted_each_interval(monitor, cgroup, two_cpus):

@@ -65,15 +65,16 @@ def test_totals_and_every_series_reach_influxdb(monitor, cgroup, influxdb, route
 def test_influxdb_loses_nothing_of_4000_cgroups(monitor, cgroup, influxdb, route):
     cgroup.make_many(4000)
     conf = getattr(influxdb, route)
-    daemon = monitor(events=FOUR_EVENTS, conf=conf, interval=10, write_threads=5)
-    daemon.wait(lambda: len(daemon.points("perf_health/gauge-read_seconds")) >= 1, "a whole read")
-    daemon.stop()
-    sent = sum(len(points) for key, points in daemon.series.items() if key.startswith("perf-"))
-    assert sent >= 2 * 4000 * 4
-    assert influxdb.dropped_packets() == 0
+    daemon = monitor(events=FOUR_EVENTS, conf=conf, interval=5, write_threads=5)
 
-    def count():
+    def sent():
+        return sum(len(points) for key, points in daemon.series.items() if key.startswith("perf-"))
+
+    def arrived():
         rows = influxdb.query(route, "SELECT count(value) FROM /^perf(_value)?$/")
         return sum(row["count"] for row in rows)
 
-    wait_for(lambda: count() == sent, f"all {sent} points")
+    daemon.wait(lambda: sent() >= 2 * 4002 * len(FOUR_EVENTS), "the zeros and one read")
+    daemon.stop()
+    assert influxdb.dropped_packets() == 0
+    wait_for(lambda: arrived() == sent(), f"all {sent()} points")

@@ -14,6 +14,8 @@ from support.backends import free_port, http_get
 
 # Descriptors that select() can take, which other plugins need.
 FD_SETSIZE = 1024
+# Counters beside those that were asked for, which tell whether a CPU was offline or idle.
+HELPERS = 3 * CPU_COUNT
 
 
 def cgroups_for(counters):
@@ -76,7 +78,7 @@ def test_descriptors_do_not_depend_on_the_number_of_cgroups(monitor, cgroup):
     cgroup.make_many(500)
     daemon.wait(lambda: daemon.health("cgroups") == 502, "the cgroups to be found")
     daemon.wait(lambda: len(daemon.descriptor_details()) <= few, "as few descriptors as before")
-    assert len(daemon.counters()) <= (len(FOUR_EVENTS) + 1) * CPU_COUNT
+    assert len(daemon.counters()) <= len(FOUR_EVENTS) * CPU_COUNT + HELPERS
 
 
 def test_steady_state_opens_nothing_and_reads_each_group_once(monitor, cgroup, engine, tmp_path):
@@ -91,9 +93,8 @@ def test_steady_state_opens_nothing_and_reads_each_group_once(monitor, cgroup, e
     calls = trace.read_text()
     assert "perf_event_open(" not in calls and cgroup.series not in calls
     reads = Counter(re.findall(r"read\((\d+)<anon_inode:\[perf_event\]>", calls))
-    # A few more a CPU tell whether it was offline, or idle.
     groups = 202 * CPU_COUNT if engine == "direct" else 0
-    assert groups <= len(reads) <= groups + 3 * CPU_COUNT
+    assert groups <= len(reads) <= groups + HELPERS
     assert all(count <= intervals for count in reads.values())
 
 

@@ -10,7 +10,7 @@ import types
 
 def main(folder, query):
     # Stands in for the system's /etc/graphite/local_settings.py.
-    local = types.ModuleType("graphite.local_settings")
+    local = types.ModuleType("local_settings")
     vars(local).update(
         SECRET_KEY="nothing is served",
         TIME_ZONE="UTC",
