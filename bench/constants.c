@@ -43,8 +43,6 @@ static int send_constants(void)
     return 0;
 }
 
-void module_register(void);
-
 __attribute__((visibility("default"))) void module_register(void)
 {
     plugin_register_init("constants", load_constants);

@@ -18,7 +18,7 @@ static int format_path(char *path, const char *root, const char *format, va_list
         length--;
     if (length >= PATH_MAX)
         return -ENAMETOOLONG;
-    memcpy(path, root, length);
+    *(char *)mempcpy(path, root, length) = '\0';
     size_t rest = (size_t)vsnprintf(path + length, PATH_MAX - length, format, arguments);
     return rest < PATH_MAX - length ? 0 : -ENAMETOOLONG;
 }

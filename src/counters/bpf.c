@@ -355,10 +355,10 @@ static int open_cpus(struct engine *engine, struct error *error)
         engine->cpus[cpu].station = station_new(&counting->core, cpu);
         if (!engine->cpus[cpu].station)
             return error_oom(error);
-    }
-    CPUSET_FOR_EACH (cpu, &counting->cpus)
-        if (repair(engine, cpu, error) < 0 && error->code != ENODEV)
+        if (cpuset_has(&counting->cpus, cpu) && repair(engine, cpu, error) < 0 &&
+            error->code != ENODEV)
             return error_result(error);
+    }
     return 0;
 }
 

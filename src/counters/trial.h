@@ -10,4 +10,4 @@ struct trial {
 };
 
 /* A plan_judge's `fits`; the context is a struct trial. */
-int trial_fits(void *trial, const struct plan_candidate *candidate, struct error *error);
+int trial_fits(void *context, const struct plan_candidate *candidate, struct error *error);

@@ -5,7 +5,7 @@
 
 struct uncore;
 
-int uncore_open(struct uncore **uncore, struct counting *counting, struct error *error);
+int uncore_open(struct uncore **opened, struct counting *counting, struct error *error);
 void uncore_close(struct uncore *uncore);
 
 /* The sockets that are counted. */

@@ -87,6 +87,7 @@ static struct series *find_series(const struct ledger *ledger, const char *name)
 static void join(struct ledger *ledger, struct series *series, const struct series *own)
 {
     if (series->dormant) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in that list. */
         DL_DELETE(ledger->dormant, series);
         DL_APPEND(ledger->series, series);
         series->dormant = false;

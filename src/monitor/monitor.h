@@ -14,7 +14,7 @@ int monitor_open(struct monitor **monitor, const struct options *options, const 
                  struct error *error);
 
 /* The same for a machine and plan of the caller's, which it takes over even if it fails. */
-int monitor_start(struct monitor **monitor, struct machine *machine, struct plan *plan,
+int monitor_start(struct monitor **started, struct machine *machine, struct plan *plan,
                   const struct options *options, const struct log *log, struct error *error);
 
 void monitor_free(struct monitor *monitor);
