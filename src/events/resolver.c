@@ -51,13 +51,15 @@ int resolver_list(struct resolver *resolver, const char *glob, const struct even
 {
     struct listing listing = {
         .resolver = resolver, .glob = glob, .visitor = visitor, .error = error};
+    int result = 0;
 
-    for (size_t i = 0; i < ARRAY_COUNT(sources); i++) {
+    resolver->is_listing = true;
+    for (size_t i = 0; i < ARRAY_COUNT(sources) && result >= 0; i++) {
         listing.source = sources[i]->name;
-        if (sources[i]->list && sources[i]->list(&listing) < 0)
-            return error_result(error);
+        result = sources[i]->list ? sources[i]->list(&listing) : 0;
     }
-    return 0;
+    resolver->is_listing = false;
+    return result < 0 ? result : 0;
 }
 
 struct suggestions {
@@ -129,6 +131,8 @@ static int fail_as_unknown(struct lookup *lookup)
         (!lookup->quiet &&
          resolver_list(lookup->resolver, "*", &visitor, lookup->error) == -ENOMEM))
         return error_result(lookup->error);
+    if (strcasecmp(suggestions.nearest.wanted, "duration_time") == 0)
+        lookup_note(lookup, "duration_time can be used only in a metric");
     if (suggestions.with_mask[0])
         lookup_note(lookup, "it needs a unit mask, as in %s", suggestions.with_mask);
     if (query.pmus.pattern)
@@ -237,7 +241,8 @@ static int find(struct lookup *lookup, const char *text, struct event_list *foun
 int resolver_find(struct resolver *resolver, const char *text, enum event_section section,
                   struct event_list *found, struct error *error)
 {
-    struct lookup lookup = {.resolver = resolver, .section = section, .error = error};
+    struct lookup lookup = {
+        .resolver = resolver, .section = section, .quiet = resolver->is_listing, .error = error};
 
     return find(&lookup, text, found);
 }

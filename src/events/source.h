@@ -16,6 +16,7 @@ struct resolver {
     struct sysfs *sysfs;
     struct tables *tables;
     struct libpfm *libpfm;
+    bool is_listing; /* suggestions would take another listing for each name */
 };
 
 /* One search for one name. */
@@ -25,7 +26,7 @@ struct lookup {
     const char *text;
     struct spec spec; /* a source that has read the modifiers itself zeroes them */
     enum event_section section;
-    bool quiet; /* nobody will read the messages */
+    bool quiet; /* log nothing, and suggest no names */
     struct event_list found;
     struct error *error;
     char notes[640];

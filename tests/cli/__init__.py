@@ -1,0 +1,1 @@
+"""Tests of the command, mostly on mock machines."""
