@@ -25,6 +25,7 @@ DEFINE_AUTO(struct resolver, resolver_free)
 /* Fills an empty list, which outlives the resolver but not the machine. Fails with
  *   -EINVAL  for a mistake on any machine, such as bad syntax;
  *   -ENOMEM;
+ *   -ENODEV  for a table event of a CPU that has no PMU here;
  *   another code, mostly -ENOENT, if this machine lacks the event or cannot count it there. */
 int resolver_find(struct resolver *resolver, const char *text, enum event_section section,
                   struct event_list *found, struct error *error);

@@ -65,7 +65,7 @@ static int define(struct lookup *lookup, const struct pmu *pmu, const char *word
 static int fail_for_pmu(struct lookup *lookup, const struct table_event *event)
 {
     if (!machine_has_core_pmu(lookup->machine))
-        return error_set(lookup->error, ENOENT,
+        return error_set(lookup->error, ENODEV,
                          "this machine has no hardware PMU; in a virtual machine, have the "
                          "hypervisor expose one");
     return error_set(lookup->error, ENOENT,

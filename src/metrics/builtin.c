@@ -1,47 +1,57 @@
 #include "metrics/builtin.h"
 
+#include <stdio.h>
+
 #include "base/array.h"
 
-/* The bytes that pass a memory controller, if the machine has this event. */
-#define BYTES_IF(event, bytes) bytes " if has_event(" event ") else "
-#define TRANSFERS(event, size) BYTES_IF(event, size " * " event)
-
 /* clang-format off */
-#define MEMORY_BYTES_PER_S(intel, amd, hisilicon, alibaba, nvidia) "("                             \
-    BYTES_IF("uncore_imc@cas_count_" intel "_sch0@",                                               \
-        "64 * (uncore_imc@cas_count_" intel "_sch0@ + uncore_imc@cas_count_" intel "_sch1@)")      \
-    TRANSFERS("uncore_imc_free_running@data_" intel "@", "64")                                     \
-    TRANSFERS("uncore_imc@data_" intel "s@", "64")                                                 \
-    TRANSFERS("amd_umc@event=0xa,rdwrmask=" amd "@", "64")                                         \
-    TRANSFERS(hisilicon, "32")                                                                    \
-    BYTES_IF("ali_drw@hif_rd@", alibaba)                                                           \
-    BYTES_IF("nvidia_scf_pmu@cmem_rd_data@", nvidia)                                               \
-    "64 * uncore_imc@cas_count_" intel "@) / duration_time"
+#define RATE(event, bytes) {event, bytes " * " event " / duration_time"}
+
+static const struct alternative memory_reads[] = {
+    RATE("uncore_imc@cas_count_read@", "64"),
+    {"uncore_imc@cas_count_read_sch0@",
+     "64 * (uncore_imc@cas_count_read_sch0@ + uncore_imc@cas_count_read_sch1@) / duration_time"},
+    RATE("uncore_imc_free_running@data_read@", "64"),
+    RATE("uncore_imc@data_reads@", "64"),
+    RATE("amd_umc@event=0xa,rdwrmask=1@", "64"),
+    RATE("flux_rd", "32"), /* HiSilicon */
+    RATE("ali_drw@hif_rd@", "64"),
+    RATE("nvidia_scf_pmu@cmem_rd_data@", "32"),
+    {0},
+};
+
+static const struct alternative memory_writes[] = {
+    RATE("uncore_imc@cas_count_write@", "64"),
+    {"uncore_imc@cas_count_write_sch0@",
+     "64 * (uncore_imc@cas_count_write_sch0@ + uncore_imc@cas_count_write_sch1@) / duration_time"},
+    RATE("uncore_imc_free_running@data_write@", "64"),
+    RATE("uncore_imc@data_writes@", "64"),
+    RATE("amd_umc@event=0xa,rdwrmask=2@", "64"),
+    RATE("flux_wr", "32"),
+    {"ali_drw@hif_wr@", "64 * (ali_drw@hif_wr@ + ali_drw@hif_rmw@) / duration_time"},
+    RATE("nvidia_scf_pmu@cmem_wr_total_bytes@", "1"),
+    {0},
+};
 /* clang-format on */
 
 static const struct {
     const char *name, *expr, *scale_unit, *description;
+    const struct alternative *alternatives;
 } metrics[] = {
-    {"ipc", "instructions / cycles", NULL, "Instructions per cycle"},
-    {"cpi", "cycles / instructions", NULL, "Cycles per instruction"},
-    {"ghz", "cycles / cpu-clock", "1GHz", "Clock rate while running"},
-    {"cpus_used", "cpu-clock / 1e9 / duration_time", "1CPUs", "CPUs kept busy"},
+    {"ipc", "instructions / cycles", NULL, "Instructions per cycle", NULL},
+    {"cpi", "cycles / instructions", NULL, "Cycles per instruction", NULL},
+    {"ghz", "cycles / cpu-clock", "1GHz", "Clock rate while running", NULL},
+    {"cpus_used", "cpu-clock / 1e9 / duration_time", "1CPUs", "CPUs kept busy", NULL},
     {"cache_miss_percent", "100 * cache-misses / cache-references", "1%",
-     "Share of cache references that miss"},
+     "Share of cache references that miss", NULL},
     {"branch_miss_percent", "100 * branch-misses / branches", "1%",
-     "Share of branches that are mispredicted"},
+     "Share of branches that are mispredicted", NULL},
     {"cache_mpki", "1000 * cache-misses / instructions", NULL,
-     "Cache misses per thousand instructions"},
+     "Cache misses per thousand instructions", NULL},
     {"branch_mpki", "1000 * branch-misses / instructions", NULL,
-     "Mispredicted branches per thousand instructions"},
-    {"memory_read_bytes_per_s",
-     MEMORY_BYTES_PER_S("read", "1", "flux_rd", "64 * ali_drw@hif_rd@",
-                        "32 * nvidia_scf_pmu@cmem_rd_data@"),
-     "1B/s", "Bytes read from a socket's memory"},
-    {"memory_write_bytes_per_s",
-     MEMORY_BYTES_PER_S("write", "2", "flux_wr", "64 * (ali_drw@hif_wr@ + ali_drw@hif_rmw@)",
-                        "nvidia_scf_pmu@cmem_wr_total_bytes@"),
-     "1B/s", "Bytes written to a socket's memory"},
+     "Mispredicted branches per thousand instructions", NULL},
+    {"memory_read_bytes_per_s", "", "1B/s", "Bytes read from a socket's memory", memory_reads},
+    {"memory_write_bytes_per_s", "", "1B/s", "Bytes written to a socket's memory", memory_writes},
 };
 
 int builtin_add(struct definitions *list)
@@ -54,10 +64,32 @@ int builtin_add(struct definitions *list)
             .origin = ORIGIN_BUILT_IN,
             .scale_unit = metrics[i].scale_unit,
             .description = metrics[i].description,
+            .alternatives = metrics[i].alternatives,
         };
 
         if (definitions_add(list, &definition) < 0)
             return -ENOMEM;
     }
     return 0;
+}
+
+int builtin_choose(struct definition *definition, int (*is_event)(void *context, const char *name),
+                   void *context, struct error *error)
+{
+    for (const struct alternative *next = definition->alternatives; next->event; next++) {
+        char event[FORMULA_MAX_NAME];
+
+        snprintf(event, sizeof event, "%s", next->event);
+        formula_unescape(event);
+
+        int known = is_event(context, event);
+        if (known)
+            return known < 0 || definition_set_expr(definition, next->expr) < 0 ? error_oom(error)
+                                                                                : 0;
+    }
+    return error_set(
+        error, ENOENT,
+        "this machine has no memory controller's PMU that tells reads from writes; "
+        "load the uncore driver (intel_uncore, amd_uncore), or on AMD before Zen 4 use "
+        "the metric nps1_die_to_dram");
 }

@@ -5,3 +5,8 @@
 
 /* Returns 0 or -ENOMEM. */
 int builtin_add(struct definitions *list);
+
+/* Gives a definition that has `alternatives` the formula of the first whose event this machine has.
+ * `is_event` gives more than 0 if so, or -ENOMEM. Fails with -ENOENT if there is none. */
+int builtin_choose(struct definition *definition, int (*is_event)(void *context, const char *name),
+                   void *context, struct error *error);

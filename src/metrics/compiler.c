@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/hash.h"
+#include "metrics/builtin.h"
 
 /* Bounds the stack, for formulas that are each deep and refer to each other. */
 #define MAX_DEPTH 4096
@@ -65,11 +66,16 @@ static int every_word_is_name(void *context, const char *word)
 
 static int parse(struct compiler *compiler, struct definition *definition, struct error *error)
 {
-    struct formula_source source = definition->source;
+    const struct compiler_host *host = &compiler->host;
     struct position mistake;
 
     if (definition->formula.count)
         return 0;
+    if (definition->alternatives &&
+        builtin_choose(definition, host->is_event, host->context, error) < 0)
+        return error_result(error);
+
+    struct formula_source source = definition->source;
     source.context = compiler;
     if (definition->origin != ORIGIN_TABLE)
         source.is_name = definition_is_users(definition) ? is_name : every_word_is_name;

@@ -6,6 +6,18 @@
 #include "base/array.h"
 #include "base/text.h"
 
+int definition_set_expr(struct definition *definition, const char *expr)
+{
+    char *copy = strdup(expr);
+
+    if (!copy)
+        return -ENOMEM;
+    free(definition->expr);
+    definition->expr = copy;
+    definition->source = (struct formula_source){copy, strlen(copy), .start = {1, 1}};
+    return 0;
+}
+
 int definitions_add(struct definitions *list, const struct definition *definition)
 {
     struct definition *copy = malloc(sizeof *copy);
@@ -18,12 +30,12 @@ int definitions_add(struct definitions *list, const struct definition *definitio
     *item = copy;
     *copy = *definition;
     copy->name = strdup(definition->name);
-    copy->expr = strdup(definition->expr);
+    copy->expr = NULL;
     copy->where = strdup(definition->where);
-    if (!copy->name || !copy->expr || !copy->where)
+    if (!copy->name || !copy->where || definition_set_expr(copy, definition->expr) < 0)
         return -ENOMEM;
-    if (!copy->source.text)
-        copy->source = (struct formula_source){copy->expr, strlen(copy->expr), .start = {1, 1}};
+    if (definition->source.text)
+        copy->source = definition->source;
     return 0;
 }
 

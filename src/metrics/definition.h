@@ -13,6 +13,11 @@ enum origin {
     ORIGIN_TABLE,
 };
 
+/* A formula for the machines that have an event. */
+struct alternative {
+    const char *event, *expr;
+};
+
 /* Owns `name`, `expr` and `where`, and borrows its other strings. */
 struct definition {
     char *name;
@@ -22,9 +27,10 @@ struct definition {
     const char *file; /* of ORIGIN_FILE, where `source` lies */
     struct formula_source source;
     const char *scale_unit, *groups, *constraint, *description; /* each may be NULL */
-    const struct pmu *core; /* the core type that it is defined for, or NULL */
-    struct formula formula; /* empty until it is parsed */
-    bool requested;         /* the planner has dealt with it */
+    const struct pmu *core;                 /* the core type that it is defined for, or NULL */
+    const struct alternative *alternatives; /* NULL, or in place of `expr` and ended by zeros */
+    struct formula formula;                 /* empty until it is parsed */
+    bool requested;                         /* the planner has dealt with it */
     struct definition *namesake;
 };
 
@@ -36,6 +42,9 @@ struct definitions {
 /* Adds a copy of `definition`, with copies of the three strings that it owns. The source is the
  * `expr` unless it is set. Returns 0 or -ENOMEM. */
 int definitions_add(struct definitions *list, const struct definition *definition);
+
+/* Replaces the formula with a copy of `expr`, before it is parsed. Returns 0 or -ENOMEM. */
+int definition_set_expr(struct definition *definition, const char *expr);
 
 /* For a list that borrows its definitions. */
 void definitions_clear(struct definitions *list);

@@ -129,7 +129,7 @@ int planner_find(struct planner *planner, const char *text, enum event_section s
 {
     int result = resolver_find(planner->resolver, text, section, found, error);
 
-    if (result == -EINVAL || result == -ENOMEM)
+    if (result == -EINVAL || result == -ENOMEM || result == -ENODEV)
         return result;
     if (result < 0) {
         error->code = ENOENT;
