@@ -14,3 +14,10 @@ bench_timed_LDADD = $(collectd_perf_OBJECTS) $(collectd_perf_LDADD)
 bench_constants_so_SOURCES = bench/constants.c
 bench_constants_so_CPPFLAGS = $(COLLECTD_CPPFLAGS)
 bench_constants_so_LDFLAGS = -shared
+
+# bench/metrics builds this.
+EXTRA_PROGRAMS += bench-metrics
+CLEANFILES += bench-metrics
+EXTRA_DIST += bench/metric_cost.py bench/metrics
+bench_metrics_SOURCES = bench/metrics.c
+bench_metrics_LDADD = $(core_libs)

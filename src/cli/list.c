@@ -1,6 +1,7 @@
 /* `collectd-perf list`: the names that this machine knows. */
 #include <string.h>
 
+#include "cli/metrics.h"
 #include "cli/names.h"
 #include "cli/opens.h"
 #include "cli/output.h"
@@ -157,6 +158,9 @@ static int list_all(struct list *list, const char *glob, struct error *error)
     struct event_visitor visitor = {visit, list};
 
     if (resolver_list(list->names.resolver, glob, &visitor, error) < 0)
+        return error_result(error);
+    if (!list->snapshot.stream &&
+        metrics_list(list->call, list->names.machine, glob, list->table, &list->count, error) < 0)
         return error_result(error);
     return list->count || !glob ? 0 : list_typed(list, glob, error);
 }

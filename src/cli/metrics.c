@@ -8,7 +8,7 @@ static bool may_count(struct trial *trial)
         .cpus = &trial->machine->online, .counters = &group_dummy, .count = 1};
     struct error ignored;
 
-    return trial->machine->live && trial_fits(trial, &dummy, &ignored) == 0;
+    return trial->machine->live && trial_fits(trial, &dummy, &ignored) >= 0;
 }
 
 void metric_request_init(struct metric_request *request, const struct invocation *call,
@@ -48,4 +48,62 @@ struct json_object *metric_json(const struct explanation *explanation)
         if (fields[i][1])
             json_object_object_add(object, fields[i][0], output_json_text(fields[i][1]));
     return object;
+}
+
+struct listing {
+    const struct invocation *call;
+    struct libscols_table *table;
+    bool tried; /* by the kernel, not the model */
+    size_t count;
+};
+
+static int list_metric(void *context, const struct explanation *explanation)
+{
+    struct listing *listing = context;
+    const struct definition *definition = explanation->definition;
+    const char *refusal = explanation->error ? explanation->error->message : NULL;
+
+    listing->count++;
+    if (!listing->table) {
+        struct json_object *object = metric_json(explanation);
+
+        json_object_object_add(object, "reason", output_json_text(refusal));
+        json_object_object_add(
+            object, "opens", refusal || listing->tried ? json_object_new_boolean(!refusal) : NULL);
+        output_json(object);
+        return 0;
+    }
+
+    char source[32];
+    snprintf(source, sizeof source, "%s metric", definition_origin(definition));
+    if (refusal)
+        log_info(&listing->call->log, "%s: %s", explanation->name, refusal);
+    return table_add(listing->table, refusal ? STYLE_DIM : STYLE_PLAIN,
+                     (const char *[]){explanation->name, source,
+                                      refusal          ? "no"
+                                      : listing->tried ? "yes"
+                                                       : "?",
+                                      NULL, definition->description ?: definition->expr});
+}
+
+static void ignore(void *context, enum log_level level, const char *message)
+{
+    (void)context, (void)level, (void)message;
+}
+
+int metrics_list(const struct invocation *call, const struct machine *machine, const char *glob,
+                 struct libscols_table *table, size_t *count, struct error *error)
+{
+    /* Listing the events has said what there is to say of the document and the tables. */
+    const struct log quiet = {ignore, NULL};
+    struct listing listing = {.call = call, .table = table};
+    struct metric_request request;
+
+    metric_request_init(&request, call, machine, list_metric, &listing);
+    request.explain.log = &quiet;
+    listing.tried = request.explain.judge != NULL;
+
+    int result = explain_matching(&request.explain, glob ?: "*", error);
+    *count += listing.count;
+    return result;
 }

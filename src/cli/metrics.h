@@ -20,3 +20,8 @@ void metric_request_init(struct metric_request *request, const struct invocation
 
 /* A JSON object of what the metric's definition says. */
 struct json_object *metric_json(const struct explanation *explanation);
+
+/* The metrics' part of `list`: adds rows to its table, or prints JSON if that is NULL, and adds
+ * their number to `count`. `glob` may be NULL. */
+int metrics_list(const struct invocation *call, const struct machine *machine, const char *glob,
+                 struct libscols_table *table, size_t *count, struct error *error);

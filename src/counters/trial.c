@@ -109,8 +109,10 @@ int trial_fits(void *context, const struct plan_candidate *candidate, struct err
 
     /* If not even the leader runs, another program holds the PMU. That may pass, so the group is
      * kept, and reported as not counted for as long as it lasts. */
-    if (ran || candidate->count == 1 || try_alone(machine, candidate->counters, place, true) == 0)
+    if (ran)
         return 0;
+    if (candidate->count == 1 || try_alone(machine, candidate->counters, place, true) == 0)
+        return PLAN_PMU_BUSY;
     return error_set(error, ENOSPC,
                      "it opens but never runs, as it needs more counters than are free: split the "
                      "group, or free one with \"sysctl kernel.nmi_watchdog=0\"");

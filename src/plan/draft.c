@@ -75,13 +75,24 @@ static struct plan_candidate make_candidate(const struct draft *draft,
     };
 }
 
+static struct experience *experience_of(const struct planner *planner, const struct pmu *pmu)
+{
+    const struct machine *machine = planner->machine;
+
+    return &planner->experience[pmu ? (size_t)(pmu - machine->pmus) : machine->pmu_count];
+}
+
 static int ask(struct planner *planner, const struct plan_candidate *candidate, struct error *error)
 {
     const struct plan_judge *judge = planner->judge;
 
-    planner->trials += judge != NULL;
-    return judge ? judge->fits(judge->context, candidate, error)
-                 : model_fits(&planner->model, candidate, error);
+    if (!judge)
+        return model_fits(&planner->model, candidate, error);
+    planner->trials++;
+
+    int result = judge->fits(judge->context, candidate, error);
+    experience_of(planner, candidate->pmu)->busy |= result == PLAN_PMU_BUSY;
+    return result == PLAN_PMU_BUSY ? 0 : result;
 }
 
 int draft_judge(struct planner *planner, const struct draft *draft, struct error *error)
@@ -102,16 +113,20 @@ int draft_fits(struct planner *planner, const struct draft *draft, struct error 
     if (!candidate.pmu)
         return 0;
 
-    struct experience *known = &planner->experience[candidate.pmu - planner->machine->pmus];
+    struct experience *known = experience_of(planner, candidate.pmu);
     unsigned needed = model_counters_needed(&planner->model, &candidate);
     bool is_record = needed > known->largest;
-    if (planner->judge && is_record && known->refusals >= MAX_REFUSALS &&
-        model_fits(&planner->model, &candidate, error) < 0)
+    bool doubted = model_fits(&planner->model, &candidate, error) < 0;
+    if (!planner->judge || known->busy)
+        return !doubted;
+    if (doubted && is_record && known->refusals >= MAX_REFUSALS)
         return 0;
 
     int result = ask(planner, &candidate, error);
     if (result < 0 && !failure_is_local(result))
         return result;
+    if (known->busy)
+        return !doubted;
     if (is_record && result == 0)
         *known = (struct experience){.largest = needed};
     known->refusals += is_record && result < 0;

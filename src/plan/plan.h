@@ -85,7 +85,10 @@ struct plan_candidate {
     size_t count;
 };
 
-/* Says whether a group can count. Returns 0, or with a message that names the remedy:
+#define PLAN_PMU_BUSY 1
+
+/* Says whether a group can count. Returns 0; PLAN_PMU_BUSY if it opens while another program holds
+ * the PMU, so that there is no telling; or with a message that names the remedy:
  *   -ENOSPC  its events open, but are too many or never run;
  *   -ENOENT  this machine cannot count one of them;
  *   another code if nothing can be counted, such as -EACCES or -ENOMEM: planning fails. */

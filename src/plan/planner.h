@@ -66,6 +66,7 @@ static inline void inputs_clear(struct inputs *inputs)
 struct experience {
     unsigned largest;  /* group that ran */
     unsigned refusals; /* of larger ones */
+    bool busy;         /* trials tell nothing of it, so the model decides what to merge */
 };
 
 struct planner {

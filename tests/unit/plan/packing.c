@@ -108,6 +108,17 @@ START_TEST(the_model_knows_what_a_pmu_holds)
 }
 END_TEST
 
+START_TEST(the_model_packs_a_pmu_that_another_program_holds)
+{
+    rig_use("skylakex");
+    struct test_judge *judge = rig_judge(4);
+    judge->busy = true;
+    plan_file("'r1', 'r2', 'r3', 'r4', 'r5'", "");
+    ck_assert_str_eq(rig_groups(), "{r1,r2,r3,r4} r5");
+    ck_assert_uint_eq(judge->calls, 5);
+}
+END_TEST
+
 START_TEST(software_events_are_judged_once_and_fill_whole_groups)
 {
     AUTO_FREE char *text = NULL;
@@ -186,6 +197,7 @@ TCase *packing_tests(void)
     tcase_add_test(tests, a_split_leaves_top_down_events_with_their_slots);
     tcase_add_loop_test(tests, metric_constraints_are_honoured, 0, ARRAY_COUNT(constraints));
     tcase_add_loop_test(tests, the_model_knows_what_a_pmu_holds, 0, ARRAY_COUNT(sizes));
+    tcase_add_test(tests, the_model_packs_a_pmu_that_another_program_holds);
     tcase_add_test(tests, software_events_are_judged_once_and_fill_whole_groups);
     tcase_add_loop_test(tests, random_metrics_are_right_and_together_wherever_they_fit, 0, 5);
     return tests;

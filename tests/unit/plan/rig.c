@@ -148,6 +148,8 @@ static int fits(void *context, const struct plan_candidate *candidate, struct er
     for (size_t i = 0; i < candidate->count; i++)
         if (candidate->counters[i].attr.config == judge->lacking)
             return error_set(error, ENOENT, "the judge lacks %s", candidate->counters[i].name);
+    if (judge->busy)
+        return PLAN_PMU_BUSY;
     if (!candidate->can_multiplex || candidate->count <= judge->size)
         return 0;
     judge->refusals++;

@@ -56,6 +56,7 @@ struct test_judge {
     unsigned size, calls, refusals;
     uint64_t lacking;
     int failure;
+    bool busy; /* nothing runs */
 };
 
 struct test_judge *rig_judge(unsigned size);
