@@ -1,7 +1,5 @@
 /* collectd-perf check: tries a configuration, and says what to change. */
-#include <math.h>
 #include <stdatomic.h>
-#include <string.h>
 
 #include "cli/command.h"
 #include "cli/findings.h"
@@ -38,25 +36,6 @@ static unsigned warn_of_patterns(const struct survey *survey, const struct log *
                     text[0] == '/' ? "\"*\" stays within one folder, and \"/**\" goes below"
                                    : "a pattern without a leading \"/\" is for series names");
     return count;
-}
-
-static void advise(const struct survey *survey, const struct options *options)
-{
-    bool direct = survey->monitor ? strcmp(monitor_status(survey->monitor).engine, "direct") == 0
-                                  : options->engine == ENGINE_DIRECT;
-    double least = 100;
-
-    for (size_t i = 0; i < survey->plan->group_count; i++)
-        least = fmin(least, survey->running[i]);
-    if (least < 99.5)
-        output_message(stdout, LOG_LEVEL_INFO,
-                       "the groups under 100 % take turns on the counters, so their counts are "
-                       "scaled estimates; for exact ones, ask for fewer events or metrics");
-    if (survey->has_topdown && !direct)
-        output_message(stdout, LOG_LEVEL_INFO,
-                       "Intel's topdown-* events are costly to read from BPF, which slows each "
-                       "switch between cgroups; on a host that switches often, select fewer "
-                       "cgroups or leave the top-down metrics out");
 }
 
 static unsigned count_dropped(const struct survey *survey)
@@ -107,13 +86,12 @@ static int run(struct invocation *call)
         return command_fail(call, &error);
     }
     putchar('\n');
-    advise(&survey, &call->options);
     return conclude(call, &survey, unmatched, tally.warnings);
 }
 
 const struct command check_command = {
     .name = "check",
-    .summary = "Try a configuration, and say what it would count.",
+    .summary = "try a configuration, and say what it would count",
     .examples = "  collectd-perf check --collectd-conf /etc/collectd/collectd.conf\n"
                 "  collectd-perf check --strict --config-file /etc/collectd/perf.json\n",
     .takes_lists = true,

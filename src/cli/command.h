@@ -34,7 +34,7 @@ struct command {
     const char *name;
     const char *arguments; /* for the help: "[GLOB]", "EVENT..."; NULL if it takes none */
     size_t min_arguments, max_arguments;
-    const char *summary;  /* one line */
+    const char *summary;  /* one line, in lower case */
     const char *examples; /* lines, each indented by two and ended by a newline */
     bool takes_lists;     /* -e and -M */
     struct flag flags[COMMAND_MAX_FLAGS];

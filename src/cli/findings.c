@@ -1,57 +1,16 @@
 #include "cli/findings.h"
 
+#include <ctype.h>
+#include <math.h>
 #include <string.h>
-#include <sys/ioctl.h>
 
 #include "cli/output.h"
+#include "cli/paragraph.h"
 #include "machine/facts.h"
 
-#define LABEL_WIDTH 9
+#define LABEL_WIDTH 10
 #define SHOWN_CGROUPS 10
 #define SHOWN_METRICS 30
-
-/* A paragraph that is gathered in memory, and printed beside its label. */
-struct entry {
-    FILE *stream;
-    char *text;
-    size_t size;
-};
-
-static FILE *entry_open(struct entry *entry)
-{
-    *entry = (struct entry){0};
-    return entry->stream = open_memstream(&entry->text, &entry->size);
-}
-
-/* The length of the words at `text` that fit; one that is too long stays whole. */
-static size_t line_length(const char *text, size_t room)
-{
-    if (strlen(text) <= room)
-        return strlen(text);
-
-    const char *space = memrchr(text, ' ', room + 1);
-    return space ? (size_t)(space - text) : strcspn(text, " ");
-}
-
-static int entry_print(struct entry *entry, const char *label, int indent)
-{
-    bool lost = fclose(entry->stream) != 0 || !entry->text;
-    AUTO_FREE char *text = entry->text;
-    struct winsize size = {0};
-
-    if (lost)
-        return -ENOMEM;
-    ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
-    text_make_plain(text);
-    for (const char *at = text; *at; label = "") {
-        size_t length =
-            line_length(at, size.ws_col > indent ? (size_t)size.ws_col - indent : SIZE_MAX);
-
-        printf("%-*s%.*s\n", indent, label, (int)length, at);
-        at += length + (at[length] == ' ');
-    }
-    return 0;
-}
 
 static const char *plural(size_t count)
 {
@@ -174,6 +133,32 @@ static void describe_metrics(FILE *out, const struct subject *subject)
         fprintf(out, " and %zu more (--all lists them)", count - SHOWN_METRICS);
 }
 
+static void describe_turns(FILE *out, const struct subject *subject)
+{
+    double least = 100;
+
+    for (size_t i = 0; i < subject->survey->plan->group_count; i++)
+        least = fmin(least, subject->survey->running[i]);
+    if (least < 99.5)
+        fputs("the groups under 100 % take turns on the counters, so their counts are scaled "
+              "estimates; for exact ones, ask for fewer events or metrics",
+              out);
+}
+
+static void describe_cost(FILE *out, const struct subject *subject)
+{
+    const struct survey *survey = subject->survey;
+    bool bpf = survey->report ? report_health(survey->report, "bpf") > 0
+                              : subject->options->engine != ENGINE_DIRECT;
+
+    if (survey->has_topdown && bpf)
+        fputs("Intel's topdown-* events are costly to read from BPF, which slows each switch "
+              "between cgroups; on a host that switches often, select fewer cgroups or leave the "
+              "top-down metrics out",
+              out);
+}
+
+/* A fact with nothing to say takes no line. */
 static int print_facts(const struct subject *subject)
 {
     static const struct {
@@ -181,15 +166,16 @@ static int print_facts(const struct subject *subject)
         void (*describe)(FILE *out, const struct subject *subject);
     } facts[] = {
         {"Machine", describe_machine}, {"Engine", describe_engine},   {"Cgroups", describe_cgroups},
-        {"Series", describe_series},   {"Metrics", describe_metrics},
+        {"Series", describe_series},   {"Metrics", describe_metrics}, {"Accuracy", describe_turns},
+        {"Cost", describe_cost},
     };
-    struct entry entry;
+    struct paragraph paragraph;
 
     for (size_t i = 0; i < ARRAY_COUNT(facts); i++) {
-        if (!entry_open(&entry))
+        if (!paragraph_open(&paragraph))
             return -ENOMEM;
-        facts[i].describe(entry.stream, subject);
-        if (entry_print(&entry, facts[i].label, LABEL_WIDTH) < 0)
+        facts[i].describe(paragraph.stream, subject);
+        if (paragraph_print(&paragraph, facts[i].label, LABEL_WIDTH) < 0)
             return -ENOMEM;
     }
     return 0;
@@ -225,10 +211,15 @@ static size_t count_boxes(const struct plan *plan, size_t index)
 static void name_site(char *text, size_t size, const struct plan *plan, size_t index)
 {
     const struct plan_group *group = &plan->groups[index];
-    size_t boxes = count_boxes(plan, index);
+    const char *name = group->pmu ? group->pmu->name : "software";
+    size_t boxes = count_boxes(plan, index), length = strlen(name);
 
-    snprintf(text, size, boxes > 1 ? "%s +%zu" : "%s", group->pmu ? group->pmu->name : "software",
-             boxes - 1);
+    while (length && isdigit((unsigned char)name[length - 1]))
+        length--;
+    if (boxes > 1)
+        snprintf(text, size, "%.*s* (%zu)", (int)length, name, boxes);
+    else
+        snprintf(text, size, "%s", name);
     text_make_plain(text);
 }
 
@@ -237,7 +228,7 @@ static int print_groups(const struct survey *survey)
     const struct plan *plan = survey->plan;
     char site[96], label[128];
     int width = (int)strlen("PMU");
-    struct entry entry;
+    struct paragraph paragraph;
 
     for (size_t i = 0; i < plan->group_count; i++) {
         name_site(site, sizeof site, plan, i);
@@ -250,14 +241,14 @@ static int print_groups(const struct survey *survey)
 
         if (!count_boxes(plan, i))
             continue;
-        if (!entry_open(&entry))
+        if (!paragraph_open(&paragraph))
             return -ENOMEM;
         for (unsigned k = 0; k < group->count; k++)
-            fprintf(entry.stream, "%s%s", k ? ", " : "", plan->counters[group->first + k].name);
+            fprintf(paragraph.stream, "%s%s", k ? ", " : "", plan->counters[group->first + k].name);
         name_site(site, sizeof site, plan, i);
         int indent =
             snprintf(label, sizeof label, "%-*s  %5.0f %%  ", width, site, survey->running[i]);
-        if (entry_print(&entry, label, indent) < 0)
+        if (paragraph_print(&paragraph, label, indent) < 0)
             return -ENOMEM;
     }
     return 0;

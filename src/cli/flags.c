@@ -1,5 +1,6 @@
 #include "cli/flags.h"
 
+#include <ctype.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <string.h>
@@ -82,8 +83,9 @@ void flags_print_help(const struct command *command)
     struct flag_set set;
 
     gather(&set, command);
-    printf("Usage: collectd-perf %s [FLAG...]%s%s\n\n%s\n\nFlags:\n", command->name,
-           command->arguments ? " " : "", command->arguments ?: "", command->summary);
+    printf("Usage: collectd-perf %s [FLAG...]%s%s\n\n%c%s.\n\nFlags:\n", command->name,
+           command->arguments ? " " : "", command->arguments ?: "", toupper(command->summary[0]),
+           command->summary + 1);
     for (size_t i = 0; i < set.count; i++) {
         if (set.entries[i].origin == ORIGIN_OPTION && set.entries[i].index == 0)
             printf("\nThe plugin's options, as in collectd-perf(5):\n");

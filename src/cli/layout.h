@@ -5,7 +5,6 @@
 
 #define LAYOUT_GAP 2
 #define LAYOUT_TEXT_SIZE 4096
-#define LAYOUT_UNLIMITED 1000000
 
 enum heading_line {
     HEADING_UPPER, /* blank unless a title is broken in two */

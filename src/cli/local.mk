@@ -18,6 +18,7 @@ collectd_perf_SOURCES += \
 	src/cli/findings.c src/cli/findings.h \
 	src/cli/grid.c src/cli/grid.h \
 	src/cli/layout.c src/cli/layout.h \
+	src/cli/paragraph.c src/cli/paragraph.h \
 	src/cli/rows.c src/cli/rows.h \
 	src/cli/spin.c src/cli/spin.h \
 	src/cli/stat.c \
@@ -25,3 +26,10 @@ collectd_perf_SOURCES += \
 	src/cli/ticker.c src/cli/ticker.h \
 	src/cli/top.c \
 	src/cli/view.c src/cli/view.h
+
+completiondir = $(datadir)/bash-completion/completions
+completion_DATA = completion/collectd-perf
+completion/collectd-perf: src/cli/completion.bash
+	$(AM_V_GEN)$(MKDIR_P) completion && cp $(srcdir)/src/cli/completion.bash $@
+CLEANFILES += $(completion_DATA)
+EXTRA_DIST += src/cli/completion.bash

@@ -1,7 +1,9 @@
 #include "cli/output.h"
 
+#include <limits.h>
 #include <math.h>
 #include <string.h>
+#include <sys/ioctl.h>
 
 #include "base/text.h"
 
@@ -16,6 +18,14 @@ bool output_has_colour(FILE *stream)
 
     return isatty(fileno(stream)) && !(refusal && *refusal) &&
            !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+int output_width(void)
+{
+    struct winsize size = {0};
+
+    ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+    return size.ws_col ?: INT_MAX / 2;
 }
 
 const char *output_style(FILE *stream, enum style style)

@@ -21,6 +21,9 @@ enum style {
 /* Only a terminal does, and not with NO_COLOR set. */
 bool output_has_colour(FILE *stream);
 
+/* The columns of the terminal that stdout is; otherwise more than any line takes. */
+int output_width(void);
+
 /* The escape sequence, or "" where there is no colour. */
 const char *output_style(FILE *stream, enum style style);
 

@@ -1,6 +1,4 @@
 /* collectd-perf stat: what the plugin would send. */
-#include <sys/ioctl.h>
-
 #include "cli/layout.h"
 #include "cli/output.h"
 #include "cli/rows.h"
@@ -47,10 +45,8 @@ static void print_block(const struct layout *layout, size_t first, size_t last)
 /* The columns that a terminal has no room for follow in another block. */
 static void print_grid(const struct grid *grid)
 {
-    struct winsize size = {0};
+    struct layout layout = layout_make(grid, output_width());
 
-    ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
-    struct layout layout = layout_make(grid, size.ws_col ?: LAYOUT_UNLIMITED);
     for (size_t first = 0, last; grid->row_count && first < grid->column_count; first = last) {
         last = layout_last(&layout, first);
         print_block(&layout, first, last);
@@ -138,7 +134,7 @@ static int run(struct invocation *call)
 
 const struct command stat_command = {
     .name = "stat",
-    .summary = "Print what the plugin would send, each interval.",
+    .summary = "print what the plugin would send, each interval",
     .examples = "  collectd-perf stat --count 1\n"
                 "  collectd-perf stat -e page-faults -M cpus_used --cgroup '/system.slice/*'\n"
                 "  collectd-perf stat --config-file /etc/collectd/perf.json --interval 10 --csv\n",

@@ -147,7 +147,7 @@ static int run(struct invocation *call)
 
 const struct command top_command = {
     .name = "top",
-    .summary = "Show a live, sortable table of cgroups.",
+    .summary = "show a live, sortable table of cgroups",
     .examples = "  collectd-perf top\n"
                 "  collectd-perf top -M cpus_used -e context-switches --cgroup 'docker__*'\n",
     .takes_lists = true,
