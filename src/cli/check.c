@@ -89,7 +89,7 @@ static int run(struct invocation *call)
     return conclude(call, &survey, unmatched, tally.warnings);
 }
 
-const struct command check_command = {
+const struct command command_check = {
     .name = "check",
     .summary = "try a configuration, and say what it would count",
     .examples = "  collectd-perf check --collectd-conf /etc/collectd/collectd.conf\n"

@@ -42,9 +42,9 @@ struct command {
     int (*run)(struct invocation *call);
 };
 
-extern const struct command check_command;
-extern const struct command stat_command;
-extern const struct command top_command;
+extern const struct command command_check;
+extern const struct command command_stat;
+extern const struct command command_top;
 
 /* Logs the error, and gives STATUS_FAILED. */
 int command_fail(const struct invocation *call, const struct error *error);

@@ -19,6 +19,7 @@ collectd_perf_SOURCES += \
 	src/cli/grid.c src/cli/grid.h \
 	src/cli/layout.c src/cli/layout.h \
 	src/cli/paragraph.c src/cli/paragraph.h \
+	src/cli/rotation.c src/cli/rotation.h \
 	src/cli/rows.c src/cli/rows.h \
 	src/cli/spin.c src/cli/spin.h \
 	src/cli/stat.c \

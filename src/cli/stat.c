@@ -132,7 +132,7 @@ static int run(struct invocation *call)
     return result < 0 ? command_fail(call, &error) : STATUS_OK;
 }
 
-const struct command stat_command = {
+const struct command command_stat = {
     .name = "stat",
     .summary = "print what the plugin would send, each interval",
     .examples = "  collectd-perf stat --count 1\n"

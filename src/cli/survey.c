@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "cli/rotation.h"
 #include "cli/spin.h"
-#include "plan/model.h"
 
 /* Long enough for each of many groups to get several turns, and a starved one its warning. */
 #define MULTIPLEXED_TRIAL (600 * MILLISECOND)
@@ -35,65 +35,6 @@ static int run_live(struct survey *survey, const struct options *options, const 
     return 0;
 }
 
-/* Adds the group to those on the PMU, if there is room. */
-static bool schedule(struct model *model, const struct plan *plan, const struct plan_group *group,
-                     struct plan_candidate *taken, struct plan_counter *counters)
-{
-    struct error ignored;
-
-    memcpy(counters + taken->count, plan->counters + group->first, group->count * sizeof *counters);
-    taken->count += group->count;
-    return model_fits(model, taken, &ignored) == 0;
-}
-
-static bool is_pinned(const struct plan *plan, const struct plan_group *group)
-{
-    return plan->counters[group->first].attr.pinned;
-}
-
-/* One turn of the kernel's rotation: the pinned groups, then the others from `first` on until one
- * does not fit. Adds 1 to the turns of each that runs. */
-static void take_turn(struct model *model, const struct plan *plan, size_t first,
-                      struct plan_counter *counters, double *turns)
-{
-    const struct plan_group *leader = &plan->groups[first];
-    struct plan_candidate taken = {leader->pmu, &leader->cpus, leader->uncore, true, counters, 0};
-
-    for (size_t step = 0; step < 2 * plan->group_count; step++) {
-        size_t i = (first + step) % plan->group_count;
-        const struct plan_group *group = &plan->groups[i];
-
-        if (!group->can_multiplex || group->pmu != leader->pmu ||
-            is_pinned(plan, group) != (step < plan->group_count))
-            continue;
-        if (!schedule(model, plan, group, &taken, counters))
-            return;
-        turns[i]++;
-    }
-}
-
-static int model_running(struct survey *survey, struct model *model)
-{
-    const struct plan *plan = survey->plan;
-    AUTO_FREE struct plan_counter *counters = calloc(plan->counter_count, sizeof *counters);
-    double *running = calloc(plan->group_count, sizeof *running);
-
-    survey->running = survey->modelled_running = running;
-    if (!counters || !running)
-        return -ENOMEM;
-    for (size_t i = 0; i < plan->group_count; i++)
-        if (plan->groups[i].can_multiplex)
-            take_turn(model, plan, i, counters, running);
-    for (size_t i = 0; i < plan->group_count; i++) {
-        unsigned rivals = 0;
-
-        for (size_t j = 0; j < plan->group_count; j++)
-            rivals += plan->groups[j].can_multiplex && plan->groups[j].pmu == plan->groups[i].pmu;
-        running[i] = plan->groups[i].can_multiplex ? 100 * running[i] / rivals : 100;
-    }
-    return 0;
-}
-
 static int run_model(struct survey *survey, struct model *model, const struct options *options,
                      const struct log *log, struct error *error)
 {
@@ -102,7 +43,8 @@ static int run_model(struct survey *survey, struct model *model, const struct op
     survey->plan = survey->modelled_plan;
     if (!survey->plan->group_count)
         return error_set(error, ENOENT, "nothing is left to count on this machine");
-    return model_running(survey, model) < 0 ? error_oom(error) : 0;
+    survey->running = survey->modelled_running = rotation_estimate(model, survey->plan);
+    return survey->running ? 0 : error_oom(error);
 }
 
 static bool has_topdown(const struct survey *survey, const struct model *model)

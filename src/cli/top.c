@@ -145,7 +145,7 @@ static int run(struct invocation *call)
     return result < 0 ? command_fail(call, &error) : STATUS_OK;
 }
 
-const struct command top_command = {
+const struct command command_top = {
     .name = "top",
     .summary = "show a live, sortable table of cgroups",
     .examples = "  collectd-perf top\n"

@@ -125,6 +125,9 @@ int statement_read(struct statement_reader *reader, struct statement *statement,
     bool bracket = *reader->at == '>';
     if (bracket != (statement->kind != STATEMENT_OPTION))
         return error_set(error, EINVAL, "%s '>'", bracket ? "unexpected" : "expected");
+    if (!bracket && !statement->values.count)
+        return error_set(error, EINVAL, "%.100s needs a value, or collectd will not start",
+                         statement->key);
     reader->at += bracket;
     skip_blanks(reader);
     if (!strchr("\n", *reader->at))
