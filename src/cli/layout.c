@@ -140,7 +140,7 @@ static void format_value(char *text, size_t size, double value, enum grid_format
         return;
     }
     if (fabs(value) >= 1e20 || (format == FORMAT_METRIC && fabs(value) < 0.0005)) {
-        snprintf(text, size, "%.0e", value);
+        snprintf(text, size, "%.*e", value > 0, value);
         return;
     }
     for (; fabs(value) >= (format == FORMAT_CLOCK && !prefix ? 999999.5 : 999.5); prefix++)

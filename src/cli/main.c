@@ -9,7 +9,7 @@
 
 /* In the order of the help. */
 static const struct command *const commands[] = {
-    &command_list, &command_resolve, &command_explain, &command_check, &stat_command, &top_command,
+    &command_list, &command_resolve, &command_explain, &command_check, &command_stat, &command_top,
     NULL,
 };
 
