@@ -4,4 +4,4 @@ docs/collectd-perf.%: docs/collectd-perf.%.pod
 	$(AM_V_GEN)$(MKDIR_P) docs && $(POD2MAN) --utf8 --errors=die --name=COLLECTD-PERF \
 		--section=$* --center=collectd-perf --release=$(VERSION) $< $@
 CLEANFILES += $(man_MANS)
-EXTRA_DIST += docs/collectd-perf.1.pod docs/collectd-perf.5.pod docs/migrating.md
+EXTRA_DIST += docs/collectd-perf.1.pod docs/collectd-perf.5.pod docs/migrating.md docs/top.png
