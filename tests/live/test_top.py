@@ -1,0 +1,114 @@
+"""collectd-perf top, in a real terminal."""
+
+import re
+from contextlib import ExitStack
+
+import pytest
+
+from support import COMMAND
+from support.terminal import Terminal
+
+COLOUR = re.compile(r"\x1b\[[0-9;]*\b[34][0-7]m")
+
+
+@pytest.fixture
+def top(cgroup, tmp_path):
+    """Starts top on the cgroups "busy", "calm" and "idle", of which the first works."""
+    for name in ("busy", "calm", "idle"):
+        cgroup.make(name)
+    worker = (cgroup / "busy").start("repeat", 10**6, "spin", 2, "sleep", 10)
+
+    def start(*flags, prefix=(), **size):
+        selection = ["--cgroup", f"{cgroup.path}/*", "--ignore-cgroup", "/", "--interval", 0.2]
+        terminal = Terminal(tmp_path, *prefix, COMMAND, "top", *selection, *flags, **size)
+        stack.enter_context(terminal).wait("/busy")
+        return terminal
+
+    with ExitStack() as stack:
+        yield start
+    worker.kill()
+    worker.communicate()
+
+
+def order(*names):
+    return lambda screen: tuple(re.findall(r"^\S*/(\w+) ", screen, re.MULTILINE)) == names
+
+
+def test_it_shows_rates_and_units_with_the_busiest_first(top, cgroup):
+    cgroup.make("asleep")
+    terminal = top()
+    screen = terminal.wait(order("busy", "asleep", "calm", "idle"))
+    assert re.search(r"cgroup +cpus_used .*cpu-clock", screen) and "ms/s" in screen
+    assert 0 < float(re.search(r"/busy +(\S+)", screen)[1]) < 1
+    terminal.press("q")
+    assert "cpus_used" not in terminal.wait("status=0")
+
+
+def test_keys_sort_filter_and_rename(top, cgroup):
+    terminal = top()
+    terminal.press("r")
+    terminal.wait(order("calm", "idle", "busy"))
+    terminal.press("Left")
+    terminal.wait(order("idle", "calm", "busy"))
+    terminal.press("r", "Right", "Right")
+    terminal.wait(re.compile(r"by (?!name|cpus_used)[\w-]+$", re.MULTILINE).search)
+
+    terminal.press("/", "I", "D", "q", "BSpace", "Enter")
+    terminal.wait(order("idle"))
+    terminal.press("n")
+    terminal.wait(f"{cgroup.series}__idle")
+    terminal.press("n", "/", "!")
+    terminal.wait("rows 0-0 of 0")
+    terminal.press("Escape")
+    terminal.wait("rows 1-3 of 3")
+
+
+def test_it_follows_cgroups_and_scrolls(top, cgroup):
+    terminal = top()
+    for number in range(40):
+        cgroup.make(f"job{number}")
+    (cgroup / "calm").remove()
+    assert "/job39" not in terminal.wait("of 42,")
+    terminal.press("End")
+    assert "/busy" not in terminal.wait("/job39")
+    terminal.press("Home")
+    terminal.wait("/busy")
+
+
+def test_it_survives_a_resize(top):
+    # With so long an interval, only the resize can cause the drawing.
+    terminal = top("--interval", 1000, "-e", "cpu-clock,context-switches,page-faults", lines=30)
+    terminal.resize(44, 10)
+    screen = terminal.wait(
+        lambda screen: "q quit" in screen.splitlines()[-1] and "1 more" in screen
+    )
+    assert "page-faults" not in screen
+    terminal.press(">", ">")
+    terminal.wait(re.compile(r"faults\n.*/s\n").search)
+    for size in ((3, 2), (1, 1), (160, 40)):
+        terminal.resize(*size)
+        terminal.press("Down")
+    screen = terminal.wait("cpu-clock  context-switches  page-faults")
+    assert "q quit" in screen.splitlines()[39]
+    terminal.press("C-c")
+    terminal.wait("status=0")
+
+
+def test_a_cgroups_name_cannot_steer_the_terminal(top, cgroup):
+    cgroup.make("a\x1b[31mé日本")
+    screen = top().wait("/a?[31mé日本")
+    ends = {len(line) + 2 * ("日本" in line) for line in screen.splitlines() if cgroup.path in line}
+    assert len(ends) == 1
+
+
+def test_a_warning_is_shown_and_printed_at_the_end(top):
+    terminal = top("-e", "page-faults,no-such-event")
+    terminal.wait("no-such-event")
+    terminal.press("q")
+    assert "warning:" in terminal.wait("status=0")
+
+
+@pytest.mark.parametrize("refusal", ["", "1"])
+def test_colour_can_be_refused(top, refusal):
+    terminal = top(prefix=["env", f"NO_COLOR={refusal}"])
+    assert bool(COLOUR.search(terminal.screen("-e"))) == (not refusal)
