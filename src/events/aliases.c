@@ -10,17 +10,20 @@
 static int define_generic(struct lookup *lookup, const struct pmu *pmu, const char *word,
                           struct definition *definition)
 {
-    struct perf_event_attr *attr = &definition->generic;
-    const char *alias = generic_parse(word, attr);
+    struct perf_event_attr attr = {0};
+    bool is_core = pmu->kind == PMU_CORE;
+    const char *alias =
+        is_core || pmu->type == PERF_TYPE_SOFTWARE ? generic_parse(word, &attr) : NULL;
 
-    if (!alias ||
-        (attr->type == PERF_TYPE_SOFTWARE ? pmu->type != attr->type : pmu->kind != PMU_CORE))
+    if (!alias || is_core == (attr.type == PERF_TYPE_SOFTWARE))
         return 0;
     if (lookup->spec.terms.count > (word != lookup->spec.name))
         return sysfs_alias(lookup->resolver, pmu, alias, definition, lookup->error);
-    if (pmu->kind == PMU_CORE && machine_is_hybrid(lookup->machine))
-        attr->config |= (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT;
-    definition->is_generic = true;
+    if (is_core && machine_is_hybrid(lookup->machine))
+        attr.config |= (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT;
+    definition->type = attr.type;
+    snprintf(definition->terms, sizeof definition->terms, "config=%llu",
+             (unsigned long long)attr.config);
     return 1;
 }
 
@@ -41,9 +44,11 @@ static bool define_raw(const char *word, struct definition *definition)
     return true;
 }
 
-static int define(struct lookup *lookup, const struct pmu *pmu, const char *word,
+static int define(struct lookup *lookup, const struct query *query, const struct pmu *pmu,
                   struct definition *definition)
 {
+    const char *word = query->word;
+
     if (!word)
         return 1;
     int result = sysfs_alias(lookup->resolver, pmu, word, definition, lookup->error)
@@ -95,8 +100,9 @@ static int is_listed(struct listing *listing, const struct pmu *pmu, const char 
 static int list_alias(struct listing *listing, const struct pmu *pmu, const char *alias)
 {
     char family[NAME_MAX + 1], name[2 * NAME_MAX + 3];
-    struct definition definition = {0};
+    struct definition definition;
 
+    definition_init(&definition, pmu);
     family_of(pmu, family);
     int result = is_listed(listing, pmu, family, alias);
     if (result != 0)

@@ -92,25 +92,25 @@ static int find_word(struct lookup *lookup, const struct pmu *pmu, const char **
     return 0;
 }
 
-static int encode_on(struct lookup *lookup, const struct pmu *pmu, const char *word,
+static int encode_on(struct lookup *lookup, struct query query, const struct pmu *pmu,
                      definer *define)
 {
-    struct definition definition = {.scale = 1};
-    struct perf_event_attr attr = {.type = pmu->type};
+    struct definition definition;
 
-    if (find_word(lookup, pmu, &word) < 0)
+    definition_init(&definition, pmu);
+    if (find_word(lookup, pmu, &query.word) < 0)
         return error_result(lookup->error);
-    int result = define(lookup, pmu, word, &definition);
+    int result = define(lookup, &query, pmu, &definition);
     if (result <= 0)
         return result;
-    if (definition.is_generic)
-        attr = definition.generic;
-    else if (place_definition(lookup, pmu, &definition, &attr) < 0)
+
+    struct perf_event_attr attr = {.type = definition.type};
+    if (place_definition(lookup, pmu, &definition, &attr) < 0)
         return error_result(lookup->error);
     for (size_t i = 0; i < lookup->spec.terms.count; i++) {
         const struct term *term = &lookup->spec.terms.items[i];
 
-        if (term->key != word && place_term(lookup, pmu, term, false, &attr) < 0)
+        if (term->key != query.word && place_term(lookup, pmu, term, false, &attr) < 0)
             return error_result(lookup->error);
     }
 
@@ -130,7 +130,7 @@ int encode_find(struct lookup *lookup, struct query query, definer *define)
     for (size_t i = 0; i < machine->pmu_count; i++) {
         if (!selection_has(query.pmus, &machine->pmus[i]))
             continue;
-        int result = encode_on(lookup, &machine->pmus[i], query.word, define);
+        int result = encode_on(lookup, query, &machine->pmus[i], define);
         /* A box that could not be read must not go missing from a sum. */
         if (result == -ENOMEM || result == -EIO)
             return result;
@@ -146,8 +146,9 @@ struct query encode_query(const struct lookup *lookup)
     struct selection named = {spec->name, false};
 
     if (spec->form == SPEC_PREFIXED)
-        return (struct query){selection_of_prefix(spec->prefix, lookup->machine), spec->name};
+        return (struct query){.pmus = selection_of_prefix(spec->prefix, lookup->machine),
+                              .word = spec->name};
     if (spec->form == SPEC_TERMS && selection_first(named, lookup->machine))
-        return (struct query){named, NULL};
+        return (struct query){.pmus = named};
     return (struct query){.word = spec->name};
 }

@@ -8,13 +8,15 @@
 struct query {
     struct selection pmus;
     const char *word; /* an event's name; NULL if the typed terms hold it, or need none */
+    const struct index_entry *entry; /* where the definer has found the word already; else NULL */
 };
 
 /* What the typed name asks for. */
 struct query encode_query(const struct lookup *lookup);
 
-/* Says what `word` means on a PMU, as sysfs_alias() does. It is NULL if there are only terms. */
-typedef int definer(struct lookup *lookup, const struct pmu *pmu, const char *word,
+/* Says what the query's word means on a PMU, as sysfs_alias() does. Here the word is NULL only if
+ * the typed terms are all there is. */
+typedef int definer(struct lookup *lookup, const struct query *query, const struct pmu *pmu,
                     struct definition *definition);
 
 /* Adds a target for each PMU that has the event and takes the typed terms. Returns as a source's

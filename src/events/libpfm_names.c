@@ -204,7 +204,7 @@ static int try_tables(struct lookup *lookup)
     snprintf(word, sizeof word, "%s", name);
     perfmon_respell(word);
     query.word = word;
-    return table_find(lookup, &query);
+    return table_find(lookup, query);
 }
 
 static int libpfm_find(struct lookup *lookup)

@@ -1,5 +1,6 @@
 #include "events/selection.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
 
@@ -7,6 +8,10 @@
 
 static bool name_matches(const char *name, const char *pattern)
 {
+    /* This runs for each name and PMU, and most pairs differ at once. */
+    if (isalnum((unsigned char)*pattern) &&
+        tolower((unsigned char)*pattern) != tolower((unsigned char)*name))
+        return false;
     if (strpbrk(pattern, "*?["))
         return fnmatch(pattern, name, FNM_CASEFOLD) == 0;
     return pmu_name_in_family(name, pattern);

@@ -12,9 +12,16 @@ struct definition {
     double scale;
     char unit[64];
     bool snapshot;
-    bool is_generic; /* `generic` stands in place of the terms */
-    struct perf_event_attr generic;
+    uint32_t type; /* the PMU's, unless the event is a generic one */
 };
+
+static inline void definition_init(struct definition *definition, const struct pmu *pmu)
+{
+    definition->terms[0] = definition->unit[0] = '\0';
+    definition->scale = 1;
+    definition->snapshot = false;
+    definition->type = pmu->type;
+}
 
 /* These give 1 if the PMU has the name, 0 if not, or an error. */
 int sysfs_format(struct resolver *resolver, const struct pmu *pmu, const char *name,

@@ -1,6 +1,7 @@
 /* The vendors' events and metrics for one machine. */
 #pragma once
 
+#include "events/encode.h"
 #include "events/entry.h"
 #include "machine/facts.h"
 
@@ -61,8 +62,7 @@ int table_warn(struct table_loader *loader, const struct error *error);
 const char *table_keep(struct tables *tables, const char *text);
 
 /* Looks up a name of the tables on some PMUs, as a source's `find` does. */
-struct query;
-int table_find(struct lookup *lookup, const struct query *query);
+int table_find(struct lookup *lookup, struct query query);
 
 /* The resolver's tables, loaded at the first call. */
 int tables_get(struct resolver *resolver, const struct tables **tables, struct error *error);

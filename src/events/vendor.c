@@ -44,12 +44,14 @@ static void read_scale_unit(const char *text, struct definition *definition)
     snprintf(definition->unit, sizeof definition->unit, "%s", unit + strspn(unit, " "));
 }
 
-static int define(struct lookup *lookup, const struct pmu *pmu, const char *word,
+static int define(struct lookup *lookup, const struct query *query, const struct pmu *pmu,
                   struct definition *definition)
 {
     const struct tables *tables = lookup->resolver->tables;
-    const struct index_entry *entry = word ? index_find(&tables->index, word) : NULL;
+    const struct index_entry *entry = query->entry;
 
+    if (!entry && query->word)
+        entry = index_find(&tables->index, query->word);
     while (entry && !is_for(&tables->events[entry->item], pmu))
         entry = index_next(&tables->index, entry);
     if (!entry)
@@ -74,7 +76,7 @@ static int fail_for_pmu(struct lookup *lookup, const struct table_event *event)
                      event->pmus);
 }
 
-int table_find(struct lookup *lookup, const struct query *query)
+int table_find(struct lookup *lookup, struct query query)
 {
     const struct tables *tables;
 
@@ -83,10 +85,10 @@ int table_find(struct lookup *lookup, const struct query *query)
     if (tables->absence[0])
         lookup_note(lookup, "%s", tables->absence);
 
-    const struct index_entry *entry = query->word ? index_find(&tables->index, query->word) : NULL;
-    int result = query->word && !entry ? 0 : encode_find(lookup, *query, define);
-    if (result == 0 && entry && !query->pmus.pattern)
-        return fail_for_pmu(lookup, &tables->events[entry->item]);
+    query.entry = query.word ? index_find(&tables->index, query.word) : NULL;
+    int result = query.word && !query.entry ? 0 : encode_find(lookup, query, define);
+    if (result == 0 && query.entry && !query.pmus.pattern)
+        return fail_for_pmu(lookup, &tables->events[query.entry->item]);
     return result;
 }
 
@@ -95,7 +97,7 @@ static int vendor_find(struct lookup *lookup)
     struct query query = encode_query(lookup);
 
     /* No table has a colon in a name, so tracepoints and probes need not load one. */
-    return query.word && strchr(query.word, ':') ? 0 : table_find(lookup, &query);
+    return query.word && strchr(query.word, ':') ? 0 : table_find(lookup, query);
 }
 
 static int vendor_list(struct listing *listing)
