@@ -4,7 +4,8 @@ import pytest
 
 from live import GETPPID, GETPPID_EVENT
 
-OTHER_PLUGIN = "LoadPlugin uptime"
+# collectd leaks the name of a plugin that takes no options, which a sanitizer would report.
+OTHER_PLUGIN = "LoadPlugin load"
 
 
 def custom(config):
@@ -33,7 +34,7 @@ def test_a_mistake_is_reported_once_and_other_plugins_go_on(collectd, tmp_path, 
     assert collectd(ConfigFile=path, start=False).test() == 1
 
     daemon = collectd(ConfigFile=path, conf=OTHER_PLUGIN)
-    daemon.wait(lambda: len(daemon.points("uptime/uptime")) >= 3, "the other plugin's values")
+    daemon.wait(lambda: len(daemon.points("load/load")) >= 3, "the other plugin's values")
     daemon.settle()
     assert daemon.health("up") == 0
     assert daemon.cgroups() == set()

@@ -9,7 +9,7 @@ import time
 from collections import defaultdict, namedtuple
 from contextlib import suppress
 
-from support import BUILD, PATIENCE, PLUGIN, SOURCE, wait_for
+from support import BUILD, PATIENCE, PLUGIN, wait_for
 from support.command import assert_no_sanitizer_report
 
 DAEMON = "/usr/sbin/collectd"
@@ -39,13 +39,7 @@ def sanitizer_environment():
     """A plugin that was built with a sanitizer needs its runtime loaded before the daemon."""
     libraries = subprocess.run(["ldd", PLUGIN], capture_output=True, text=True, check=True).stdout
     runtimes = re.findall(r"=> (\S+/lib[at]san\S+)", libraries)
-    if not runtimes:
-        return {}
-    return {
-        "LD_PRELOAD": runtimes[0],
-        "LSAN_OPTIONS": f"suppressions={SOURCE}/tests/support/leaks.supp:print_suppressions=0",
-        "TSAN_OPTIONS": f"suppressions={SOURCE}/tests/support/races.supp",
-    }
+    return {"LD_PRELOAD": runtimes[0]} if runtimes else {}
 
 
 class Collectd:
