@@ -9,10 +9,9 @@
 static int add_total(struct totals *totals, const struct node *member, const char *path,
                      struct error *error)
 {
-    char *end = NULL;
-    double value = member->kind == NODE_NUMBER ? text_to_double(member->text, &end) : NAN;
+    double value = member->kind == NODE_NUMBER ? text_to_double(member->text, NULL) : NAN;
 
-    if (!isfinite(value) || *end)
+    if (!isfinite(value))
         return error_set(error, EINVAL, "%s:%u: the total of \"%.200s\" must be a finite number",
                          path, member->line, member->key);
 

@@ -13,7 +13,7 @@ struct compiled {
     struct compiled_key {
         const struct definition *definition;
         const struct pmu *core;
-        size_t extent;
+        enum extent extent;
     } key;
     struct compilation result;
     unsigned references; /* its longest chain of them */
@@ -309,7 +309,8 @@ static int remember(const struct frame *frame, const struct compiled_key *key, i
 
     if (!compiled)
         return error_oom(frame->error);
-    *compiled = (struct compiled){*key, {step, frame->apart}, frame->references, {0}};
+    *compiled = (struct compiled){.result = {step, frame->apart}, .references = frame->references};
+    memcpy(&compiled->key, key, sizeof *key);
     HASH_ADD(hh, frame->compiler->compiled, key, sizeof *key, compiled);
     if (compiled->hh.tbl)
         return step;
@@ -320,9 +321,13 @@ static int remember(const struct frame *frame, const struct compiled_key *key, i
 static int compile_definition(struct frame *frame)
 {
     struct definition *definition = frame->definition;
-    const struct compiled_key key = {definition, frame->view.core, frame->view.extent};
     const struct compiled *known;
+    struct compiled_key key;
 
+    memset(&key, 0, sizeof key); /* it is hashed as bytes */
+    key.definition = definition;
+    key.core = frame->view.core;
+    key.extent = frame->view.extent;
     HASH_FIND(hh, frame->compiler->compiled, &key, sizeof key, known);
     if (known) {
         frame->references = known->references;

@@ -135,7 +135,7 @@ int draft_fits(struct planner *planner, const struct draft *draft, struct error 
 
 static int judge_alone(struct planner *planner, struct target *target, struct error *error)
 {
-    struct draft draft = {0};
+    struct draft draft = {.site = target};
 
     if (!target->judged) {
         draft_add(&draft, target);

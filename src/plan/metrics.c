@@ -129,10 +129,9 @@ static int make_output(struct planner *planner, const struct variant *variant,
     const char *unit;
     int result = planner_compile(planner, definition, view, &compilation, error);
 
-    if (result == 0)
-        result = output_new(&output, strdup(definition->name), view.core, variant->where, error);
-    if (result < 0)
-        return result;
+    if (result < 0 ||
+        output_new(&output, strdup(definition->name), view.core, variant->where, error) < 0)
+        return error_result(error);
     output->definition = definition;
     output->uncore = scope == SCOPE_SOCKET;
     output->scopes = 1U << scope;
