@@ -5,3 +5,4 @@ docs/collectd-perf.%: docs/collectd-perf.%.pod
 		--section=$* --center=collectd-perf --release=$(VERSION) $< $@
 CLEANFILES += $(man_MANS)
 EXTRA_DIST += docs/collectd-perf.1.pod docs/collectd-perf.5.pod docs/migrating.md docs/top.png
+EXTRA_DIST += docs/metrics.md

@@ -6,6 +6,9 @@
 #define NEAREST_KEPT 3
 #define NEAREST_NAME_SIZE 128
 
+/* A search over thousands of names takes milliseconds, so only so many unknown ones get a hint. */
+#define NEAREST_MAX_SEARCHES 50
+
 struct nearest {
     const char *wanted;
     size_t count;

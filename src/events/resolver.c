@@ -128,7 +128,7 @@ static int fail_as_unknown(struct lookup *lookup)
     char what[256] = "unknown event", tried[128] = "";
 
     if (check_modifiers(lookup) < 0 ||
-        (!lookup->quiet &&
+        (!lookup->quiet && lookup->resolver->searches++ < NEAREST_MAX_SEARCHES &&
          resolver_list(lookup->resolver, "*", &visitor, lookup->error) == -ENOMEM))
         return error_result(lookup->error);
     if (strcasecmp(suggestions.nearest.wanted, "duration_time") == 0)

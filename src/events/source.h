@@ -16,7 +16,8 @@ struct resolver {
     struct sysfs *sysfs;
     struct tables *tables;
     struct libpfm *libpfm;
-    bool is_listing; /* suggestions would take another listing for each name */
+    unsigned searches; /* for the nearest names */
+    bool is_listing;   /* suggestions would take another listing for each name */
 };
 
 /* One search for one name. */

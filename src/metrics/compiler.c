@@ -1,10 +1,9 @@
 #include "metrics/compiler.h"
 
-#include <stdio.h>
 #include <sys/param.h>
 
 #include "base/hash.h"
-#include "metrics/builtin.h"
+#include "metrics/words.h"
 
 /* Bounds the stack, for formulas that are each deep and refer to each other. */
 #define MAX_DEPTH 4096
@@ -35,64 +34,12 @@ struct frame {
 static int compile_term(struct frame *frame, int index);
 static int compile_definition(struct frame *frame);
 
-static bool is_duration(const char *name)
-{
-    return strcasecmp(name, "duration_time") == 0;
-}
-
-static int is_name(void *context, const char *word)
-{
-    struct compiler *compiler = context;
-    struct error ignored;
-
-    if (is_duration(word) ||
-        catalog_find(compiler->catalog, word, ORIGIN_INLINE, ORIGIN_BUILT_IN, NULL))
-        return 1;
-
-    int event = compiler->host.is_event(compiler->host.context, word);
-    if (event)
-        return MIN(event, 1);
-    if (catalog_load_tables(compiler->catalog, &ignored) == -ENOMEM)
-        return -ENOMEM;
-    return catalog_find(compiler->catalog, word, ORIGIN_TABLE, ORIGIN_TABLE, NULL) != NULL;
-}
-
-static int every_word_is_name(void *context, const char *word)
-{
-    (void)context;
-    (void)word;
-    return 1;
-}
-
-static int parse(struct compiler *compiler, struct definition *definition, struct error *error)
-{
-    const struct compiler_host *host = &compiler->host;
-    struct position mistake;
-
-    if (definition->formula.count)
-        return 0;
-    if (definition->alternatives &&
-        builtin_choose(definition, host->is_event, host->context, error) < 0)
-        return error_result(error);
-
-    struct formula_source source = definition->source;
-    source.context = compiler;
-    if (definition->origin != ORIGIN_TABLE)
-        source.is_name = definition_is_users(definition) ? is_name : every_word_is_name;
-    if (formula_parse(&definition->formula, &source, &mistake, error) == 0)
-        return 0;
-    if (error->code == ENOMEM || definition_is_users(definition))
-        return definition_blame(definition, mistake, error);
-    return error_set(error, ENOENT, "%s: column %u of %s: %s", definition->where, mistake.column,
-                     definition->name, error->message);
-}
-
 int compiler_check_syntax(struct compiler *compiler, struct error *error)
 {
     const struct definitions *all = catalog_definitions(compiler->catalog);
 
     for (size_t i = 0; i < all->count && definition_is_users(all->items[i]); i++)
-        if (parse(compiler, all->items[i], error) < 0)
+        if (words_parse(compiler, all->items[i], error) < 0)
             return error_result(error);
     return 0;
 }
@@ -110,38 +57,7 @@ static int checked(const struct frame *frame, int step)
     return step == -ENOMEM ? error_oom(frame->error) : step;
 }
 
-/* The metric that a name in a formula means, if any. Metrics come before events, except that a
- * metric's own name is the event, and that an event is not worth loading the tables for. */
-static int find_reference(const struct frame *frame, const char *name, struct definition **found)
-{
-    const struct compiler *compiler = frame->compiler;
-    struct catalog *catalog = compiler->catalog;
-    const struct pmu *core = frame->view.core;
-    enum origin origin = frame->definition->origin;
-
-    *found = NULL;
-    if (origin == ORIGIN_TABLE && (*found = catalog_find(catalog, name, origin, origin, core)))
-        *found = catalog_find(catalog, name, ORIGIN_INLINE, ORIGIN_FILE, core) ?: *found;
-    if (origin <= ORIGIN_FILE)
-        *found = catalog_find(catalog, name, ORIGIN_INLINE, ORIGIN_BUILT_IN, core);
-    if (*found ? *found != frame->definition : origin > ORIGIN_FILE)
-        return 0;
-
-    int event = compiler->host.is_event(compiler->host.context, name);
-    if (event < 0)
-        return error_oom(frame->error);
-    if (*found || event == EVENT_WITHOUT_TABLES) {
-        *found = event ? NULL : *found;
-        return 0;
-    }
-    if (catalog_load_tables(catalog, frame->error) == -ENOMEM)
-        return -ENOMEM;
-    *found = catalog_find(catalog, name, ORIGIN_TABLE, ORIGIN_TABLE, core);
-    return 0;
-}
-
-static __attribute__((noinline)) int report_cycle(const struct frame *frame,
-                                                  const struct definition *again)
+static int report_cycle(const struct frame *frame, const struct definition *again)
 {
     struct error *error = frame->error;
 
@@ -198,25 +114,15 @@ static int compile_reference(struct frame *frame, const struct term *term,
     return step;
 }
 
-static __attribute__((noinline)) void suggest_metrics(const struct frame *frame, const char *name)
-{
-    struct nearest nearest = {.wanted = name};
-
-    nearest_offer(&nearest, "duration_time");
-    catalog_offer(frame->compiler->catalog, &nearest);
-    if (nearest.count)
-        error_format(frame->error, ENOENT, "%.800s (the nearest name of a metric is \"%s\")",
-                     frame->error->message, nearest.names[0]);
-}
-
 static int compile_name(struct frame *frame, const struct term *term)
 {
     const struct compiler_host *host = &frame->compiler->host;
     struct definition *referred;
 
-    if (is_duration(term->name))
+    if (words_is_duration(term->name))
         return checked(frame, program_seconds(frame->compiler->program));
-    if (find_reference(frame, term->name, &referred) < 0)
+    if (words_find_metric(frame->compiler, frame->definition, frame->view.core, term->name,
+                          &referred, frame->error) < 0)
         return error_result(frame->error);
     if (referred)
         return compile_reference(frame, term, referred);
@@ -226,7 +132,7 @@ static int compile_name(struct frame *frame, const struct term *term)
     if (input >= 0)
         return checked(frame, program_input(frame->compiler->program, (unsigned)input));
     if (input == -ENOENT && definition_is_users(frame->definition))
-        suggest_metrics(frame, term->name);
+        words_suggest(frame->compiler, term->name, frame->error);
     return blame(frame, term);
 }
 
@@ -334,7 +240,7 @@ static int compile_definition(struct frame *frame)
         frame->apart = known->result.apart;
         return known->result.step;
     }
-    if (parse(frame->compiler, definition, frame->error) < 0)
+    if (words_parse(frame->compiler, definition, frame->error) < 0)
         return error_result(frame->error);
     frame->apart = forbids_grouping(frame->compiler, definition->constraint);
 
@@ -357,5 +263,6 @@ int compiler_compile(struct compiler *compiler, struct definition *definition, s
 
 void compiler_clear(struct compiler *compiler)
 {
+    words_clear(compiler);
     HASH_RELEASE(compiler->compiled, free);
 }

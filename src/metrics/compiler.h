@@ -42,6 +42,8 @@ struct compiler {
     struct program *program;
     struct compiler_host host;
     bool smt_on, nmi_watchdog; /* for MetricConstraint */
+    struct word *words;        /* starts as NULL */
+    unsigned hints;
     struct compiled *compiled; /* starts as NULL */
 };
 

@@ -7,7 +7,8 @@ libcore_a_SOURCES += \
 	src/metrics/lexer.c src/metrics/lexer.h \
 	src/metrics/parser.h \
 	src/metrics/program.c src/metrics/program.h \
-	src/metrics/statements.c src/metrics/statements.h
+	src/metrics/statements.c src/metrics/statements.h \
+	src/metrics/words.c src/metrics/words.h
 
 grammar_outputs = src/metrics/grammar.c src/metrics/grammar.h
 nodist_libcore_a_SOURCES += $(grammar_outputs)

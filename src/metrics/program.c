@@ -33,6 +33,7 @@ struct program {
     struct copied_step *copies;
     size_t count, capacity;
     unsigned round;
+    size_t copied;
     struct known_step *known;
 };
 
@@ -228,6 +229,8 @@ int program_copy(struct program *to, struct program *from, int step, program_bin
             step = operand;
             continue;
         }
+        from->copied++;
+
         int back = from->copies[step].number;
         int copy = from->steps[step].operation == OP_INPUT
                        ? bind(context, (unsigned)from->steps[step].operands[0])
@@ -264,6 +267,11 @@ const double *program_run(struct program *program, const double *inputs, double 
         }
     }
     return values;
+}
+
+size_t program_steps_copied(const struct program *program)
+{
+    return program->copied;
 }
 
 bool program_uses_seconds(const struct program *program)

@@ -53,6 +53,9 @@ typedef int program_bind(void *context, unsigned input);
 int program_copy(struct program *to, struct program *from, int step, program_bind *bind,
                  void *context);
 
+/* How many steps all copies from this program have gone through. */
+size_t program_steps_copied(const struct program *program);
+
 /* Frees what only building needs. No step may be added afterwards. */
 void program_seal(struct program *program);
 

@@ -6,6 +6,10 @@
 
 #define AUTO_INPUTS __attribute__((cleanup(inputs_clear)))
 
+/* Each metric is gone through three times, with all that it refers to. */
+#define MAX_EXPANSION 5000000
+#define PASSES 3
+
 /* A metric on one core type, or on all. */
 struct variant {
     struct definition *definition;
@@ -212,6 +216,11 @@ int planner_add_metric(struct planner *planner, struct definition *definition, c
     if (definition->requested)
         return 0;
     definition->requested = true;
+    if (program_steps_copied(planner->formulas) > (size_t)PASSES * MAX_EXPANSION)
+        return error_set(error, EINVAL,
+                         "%s: the metrics, each with all that it refers to, may have at most %d "
+                         "terms in all",
+                         where, MAX_EXPANSION);
 
     int result = definition->core ? -EXDEV : add_variant(planner, &variant, error);
     return result == -EXDEV ? add_for_each_type(planner, variant, error) : result;

@@ -8,11 +8,14 @@
 /* How many groups a trial run tries to add a set to, before it gets one of its own. */
 #define MAX_TRIALS 6
 
+/* How many of a PMU's latest groups are looked at, so that planning stays linear. */
+#define MAX_CHOICES 128
+
 /* The groups that may take a set, and how many members each would gain. */
 struct choice {
     struct draft *draft;
     unsigned gain;
-    unsigned order;
+    unsigned age;
 };
 
 struct choices {
@@ -51,7 +54,7 @@ static struct draft *find_holder(const struct draft *set)
     return NULL;
 }
 
-/* The least gain first, then the smallest group, which most likely has room. */
+/* The least gain first, then the smallest group, which most likely has room, then the oldest. */
 static int compare_choices(const void *left_choice, const void *right_choice)
 {
     const struct choice *left = left_choice, *right = right_choice;
@@ -60,15 +63,14 @@ static int compare_choices(const void *left_choice, const void *right_choice)
         return left->gain < right->gain ? -1 : 1;
     if (left->draft->count != right->draft->count)
         return left->draft->count < right->draft->count ? -1 : 1;
-    return left->order < right->order ? -1 : 1;
+    return left->age > right->age ? -1 : 1;
 }
 
 static int list_choices(struct planner *planner, const struct draft *set, bool lone,
                         struct choices *choices)
 {
-    struct draft *draft;
-
-    DL_FOREACH (planner->drafts, draft) {
+    for (struct draft *draft = NULL; draft != planner->drafts && choices->count < MAX_CHOICES;) {
+        draft = (draft ?: planner->drafts)->prev;
         if (draft->closed || draft->count == PLAN_MAX_GROUP_SIZE || (lone && draft->written) ||
             draft->root_only != set->root_only || !may_serve(draft, set))
             continue;

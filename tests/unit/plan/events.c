@@ -287,6 +287,7 @@ Suite *unit_suite(void)
     tcase_add_test(tests, a_snapshot_is_a_gauge_of_the_socket_or_refused);
     tcase_add_test(tests, a_cadvisor_file_plans_the_right_pmus_cpus_and_attrs);
     suite_add_tcase(suite, tests);
+    suite_add_tcase(suite, memory_tests());
     suite_add_tcase(suite, metric_tests());
     suite_add_tcase(suite, packing_tests());
     return suite;

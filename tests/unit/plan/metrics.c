@@ -1,4 +1,5 @@
 #include <math.h>
+#include <stdio.h>
 
 #include "rig.h"
 
@@ -170,6 +171,25 @@ START_TEST(users_mistakes_stop_the_plan)
 }
 END_TEST
 
+START_TEST(metrics_that_expand_without_bound_are_refused)
+{
+    AUTO_FREE char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+
+    fputs("big = cs", out);
+    for (int i = 0; i < 4000; i++)
+        fprintf(out, " + %d * cs", i);
+    for (int i = 0; i < 1000; i++)
+        fprintf(out, ";\nm%d = big + %d", i, i);
+    fclose(out);
+    rig_use("skylakex");
+    use_file(text);
+    ck_assert_int_eq(rig_try("{}"), -EINVAL);
+    ck_assert_contains(rig.error.message, "at most 5000000 terms");
+}
+END_TEST
+
 START_TEST(a_metrics_events_decide_where_it_exists)
 {
     rig_use("skylakex");
@@ -336,6 +356,7 @@ TCase *metric_tests(void)
     tcase_add_test(tests, without_a_metrics_key_the_files_are_computed);
     tcase_add_test(tests, formulas_of_plain_events_load_no_tables);
     tcase_add_test(tests, users_mistakes_stop_the_plan);
+    tcase_add_test(tests, metrics_that_expand_without_bound_are_refused);
     tcase_add_test(tests, a_metrics_events_decide_where_it_exists);
     tcase_add_test(tests, on_a_socket_the_machine_is_that_socket);
     tcase_add_test(tests, core_wide_holds_for_the_root_of_a_whole_machine_alone);

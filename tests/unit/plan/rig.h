@@ -62,5 +62,6 @@ struct test_judge {
 struct test_judge *rig_judge(unsigned size);
 
 TCase *rig_case(const char *name);
+TCase *memory_tests(void);
 TCase *metric_tests(void);
 TCase *packing_tests(void);

@@ -1,0 +1,128 @@
+#include "metrics/words.h"
+
+#include <sys/param.h>
+
+#include "base/hash.h"
+#include "metrics/builtin.h"
+
+/* Whether a word is an event. A miss goes through every source, so each is looked up once. */
+struct word {
+    int event;
+    UT_hash_handle hh;
+    char text[];
+};
+
+bool words_is_duration(const char *name)
+{
+    return strcasecmp(name, "duration_time") == 0;
+}
+
+static int is_event(struct compiler *compiler, const char *text)
+{
+    size_t length = strlen(text);
+    struct word *known;
+
+    HASH_FIND(hh, compiler->words, text, length, known);
+    if (known)
+        return known->event;
+
+    AUTO_FREE struct word *word = malloc(sizeof *word + length + 1);
+    if (!word || (word->event = compiler->host.is_event(compiler->host.context, text)) < 0)
+        return -ENOMEM;
+    memcpy(word->text, text, length + 1);
+    HASH_ADD_KEYPTR(hh, compiler->words, word->text, length, word);
+    return word->hh.tbl ? TAKE(word)->event : -ENOMEM;
+}
+
+static int is_name(void *context, const char *word)
+{
+    struct compiler *compiler = context;
+    struct error ignored;
+
+    if (words_is_duration(word) ||
+        catalog_find(compiler->catalog, word, ORIGIN_INLINE, ORIGIN_BUILT_IN, NULL))
+        return 1;
+
+    int event = is_event(compiler, word);
+    if (event)
+        return MIN(event, 1);
+    if (catalog_load_tables(compiler->catalog, &ignored) == -ENOMEM)
+        return -ENOMEM;
+    return catalog_find(compiler->catalog, word, ORIGIN_TABLE, ORIGIN_TABLE, NULL) != NULL;
+}
+
+static int every_word_is_name(void *context, const char *word)
+{
+    (void)context;
+    (void)word;
+    return 1;
+}
+
+int words_parse(struct compiler *compiler, struct definition *definition, struct error *error)
+{
+    const struct compiler_host *host = &compiler->host;
+    struct position mistake;
+
+    if (definition->formula.count)
+        return 0;
+    if (definition->alternatives &&
+        builtin_choose(definition, host->is_event, host->context, error) < 0)
+        return error_result(error);
+
+    struct formula_source source = definition->source;
+    source.context = compiler;
+    if (definition->origin != ORIGIN_TABLE)
+        source.is_name = definition_is_users(definition) ? is_name : every_word_is_name;
+    if (formula_parse(&definition->formula, &source, &mistake, error) == 0)
+        return 0;
+    if (error->code == ENOMEM || definition_is_users(definition))
+        return definition_blame(definition, mistake, error);
+    return error_set(error, ENOENT, "%s: column %u of %s: %s", definition->where, mistake.column,
+                     definition->name, error->message);
+}
+
+int words_find_metric(struct compiler *compiler, const struct definition *user,
+                      const struct pmu *core, const char *name, struct definition **found,
+                      struct error *error)
+{
+    struct catalog *catalog = compiler->catalog;
+    enum origin origin = user->origin;
+
+    *found = NULL;
+    if (origin == ORIGIN_TABLE && (*found = catalog_find(catalog, name, origin, origin, core)))
+        *found = catalog_find(catalog, name, ORIGIN_INLINE, ORIGIN_FILE, core) ?: *found;
+    if (origin <= ORIGIN_FILE)
+        *found = catalog_find(catalog, name, ORIGIN_INLINE, ORIGIN_BUILT_IN, core);
+    if (*found ? *found != user : origin > ORIGIN_FILE)
+        return 0;
+
+    int event = is_event(compiler, name);
+    if (event < 0)
+        return error_oom(error);
+    if (*found || event == EVENT_WITHOUT_TABLES) {
+        *found = event ? NULL : *found;
+        return 0;
+    }
+    if (catalog_load_tables(catalog, error) == -ENOMEM)
+        return -ENOMEM;
+    *found = catalog_find(catalog, name, ORIGIN_TABLE, ORIGIN_TABLE, core);
+    return 0;
+}
+
+void words_suggest(struct compiler *compiler, const char *name, struct error *error)
+{
+    struct nearest nearest = {.wanted = name};
+
+    if (compiler->hints++ >= NEAREST_MAX_SEARCHES)
+        return;
+    nearest_offer(&nearest, "duration_time");
+    catalog_offer(compiler->catalog, &nearest);
+    if (nearest.count)
+        error_format(error, ENOENT, "%.800s (the nearest name of a metric is \"%s\")",
+                     error->message, nearest.names[0]);
+}
+
+void words_clear(struct compiler *compiler)
+{
+    HASH_RELEASE(compiler->words, free);
+}
