@@ -35,7 +35,7 @@ static int read_path(struct conf *conf, const char *path, const char *filter, un
 
 static bool says(const struct statement *statement, const char *key, const char *value)
 {
-    return strcasecmp(statement->key, key) == 0 && statement->values.count > 0 &&
+    return statement->key && statement->values.count && strcasecmp(statement->key, key) == 0 &&
            (!value || strcasecmp(statement->values.items[0], value) == 0);
 }
 
@@ -166,6 +166,9 @@ static int read_file(struct conf *conf, const char *path, unsigned depth)
     if (strlen(text) < size)
         return error_set(conf->error, EINVAL, "%s is UTF-16 or not text at all; save it as UTF-8",
                          path);
+    if (strchr(text, '\r') && !strchr(text, '\n'))
+        return error_set(conf->error, EINVAL,
+                         "%s: collectd needs lines to end in LF or CRLF, not CR", path);
     conf->bytes += size;
     result = read_statements(conf, &file, text);
     for (size_t i = 0; i < CONF_MAX_NESTING; i++)

@@ -103,7 +103,7 @@ static int read_word(struct reader *reader, struct node *node)
     else if (strcmp(node->text, "true") == 0 || strcmp(node->text, "false") == 0)
         node->kind = NODE_BOOLEAN;
     else if (strcmp(node->text, "null") != 0)
-        return unexpected(reader, "a value, such as a \"string\" in straight quotes,");
+        return unexpected(reader, "a value (text takes straight quotes)");
     reader->at += length;
     return 0;
 }

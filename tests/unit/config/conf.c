@@ -66,6 +66,7 @@ END_TEST
 static const char *const mistakes[][2] = {
     {BLOCK("Config \"a\nb\"\nEngin bpf"), "c.conf:5: unknown option \"Engin\""},
     {BLOCK("Cgroup docker__*"), "c.conf:3: Cgroup: collectd splits a word"},
+    {BLOCK("PerCPU"), "c.conf:3: PerCPU needs a value"},
     {BLOCK("CPUs 0-3"), "c.conf:3: CPUs: collectd splits a word"},
     {BLOCK("Config \"{\"a\": 1}\""), "c.conf:3: Config takes one value"},
     {BLOCK("Config \"{\\\n  \\\"a\\\": 1}\""), "c.conf:3: Config: collectd breaks a string"},
@@ -75,6 +76,7 @@ static const char *const mistakes[][2] = {
     {"<Plugin perf>\n</plugin>\n", "c.conf:2: expected </Plugin> for line 1"},
     {"</Plugin>\n", "c.conf:1: </Plugin> closes no block"},
     {"\n<Plugin perf\n", "c.conf:2: expected '>'"},
+    {"# a\rLoadPlugin perf\r", "LF or CRLF"},
     {"LoadPlugin cpu\n", "has no \"LoadPlugin perf\""},
     {CGROUP("a") "LoadPlugin perf\n", "comes before"},
     {"Include \"c.conf\"\n", "c.conf:1: Include is nested 8 deep"},
