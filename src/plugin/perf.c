@@ -63,6 +63,9 @@ static int start(struct error *error)
     int result = pacer_start(&state.pacer);
     if (result < 0)
         return error_set(error, -result, "cannot start a thread: %s", strerror(-result));
+    struct monitor_status status = monitor_status(monitor);
+    log_info(&perf_log, "counting on the %s engine, with %zu counters open", status.engine,
+             status.descriptors);
     state.monitor = TAKE(monitor);
     return 0;
 }
