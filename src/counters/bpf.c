@@ -1,10 +1,9 @@
 /* The engine that opens each group once per CPU, and has BPF programs attribute the growth. */
-#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <string.h>
 
+#include "counters/bpf_counters.h"
 #include "counters/bpf_rows.h"
-#include "counters/station.h"
 
 struct engine_cpu {
     struct station *station;
@@ -126,37 +125,6 @@ static void scan_if_due(struct engine *engine)
             cgroup_tree_scan(engine->counting->tree, counting_now(engine->counting), &error) < 0;
 }
 
-static int install_group(struct engine *engine, struct station *station,
-                         const struct layout_group *group, struct error *error)
-{
-    struct counting *counting = engine->counting;
-
-    if (station_open(counting, station, group, -1, error) < 0)
-        return error_result(error);
-    for (unsigned slot = group->first; slot < group->first + group->count; slot++) {
-        uint32_t index = (uint32_t)station->cpu * counting->core.counters + slot;
-        int result =
-            bpf_map_update_elem(engine->programs.counters_fd, &index, &station->fds[slot], BPF_ANY);
-
-        if (result < 0) {
-            station_close(counting, station, group);
-            return error_set(error, -result, "BPF cannot read %s on CPU %d: %s",
-                             counting->plan->counters[slot].name, station->cpu, strerror(-result));
-        }
-    }
-    return 0;
-}
-
-/* The map holds a counter open by itself, and with it a place on the PMU. */
-static void remove_group(struct engine *engine, int cpu, const struct layout_group *group)
-{
-    for (unsigned slot = group->first; slot < group->first + group->count; slot++) {
-        uint32_t index = (uint32_t)cpu * engine->counting->core.counters + slot;
-
-        bpf_map_delete_elem(engine->programs.counters_fd, &index);
-    }
-}
-
 /* Opens what a CPU lacks and takes a baseline. Returns the last failure; each one is a loss. */
 static int repair(struct engine *engine, int cpu, struct error *error)
 {
@@ -170,14 +138,11 @@ static int repair(struct engine *engine, int cpu, struct error *error)
         const struct layout_group *group = &counting->core.groups[i];
 
         memset(&state->absent[group->first], !group_on_cpu(counting, group, cpu), group->count);
-        if (!station_lacks(counting, station, group))
-            continue;
-        if (install_group(engine, station, group, error) < 0) {
+        if (station_lacks(counting, station, group) &&
+            bpf_counters_add(&engine->programs, counting, station, group, error) < 0) {
             result = error_result(error);
             /* While the engine opens, the failure is returned, and not logged. */
             counting_lose(counting, NULL, i, engine->notices ? error->message : NULL);
-        } else {
-            memset(&state->failed[group->first], 0, group->count);
         }
     }
     __atomic_store_n(&state->active, 1, __ATOMIC_RELEASE);
@@ -225,10 +190,9 @@ static void bpf_cpu_stop(struct engine *engine, int cpu)
     state->changed = ROW_NONE;
     state->row = ROW_ROOT;
     memset(state->last, 0, counting->core.width * sizeof state->last[0]);
-    for (unsigned i = 0; i < counting->core.group_count; i++) {
-        remove_group(engine, cpu, &counting->core.groups[i]);
-        station_close(counting, engine->cpus[cpu].station, &counting->core.groups[i]);
-    }
+    for (unsigned i = 0; i < counting->core.group_count; i++)
+        bpf_counters_remove(&engine->programs, counting, engine->cpus[cpu].station,
+                            &counting->core.groups[i]);
 }
 
 /* Returns whether every CPU was reached. */
@@ -286,32 +250,6 @@ static bool charge_all(struct engine *engine)
     return whole;
 }
 
-static void check_reads(struct engine *engine, int cpu)
-{
-    struct counting *counting = engine->counting;
-    const __u8 *failed = bpf_programs_cpu(&engine->programs, cpu)->failed;
-    struct station *station = engine->cpus[cpu].station;
-    bool broken = false;
-
-    for (unsigned i = 0; i < counting->core.group_count; i++) {
-        const struct layout_group *group = &counting->core.groups[i];
-        int code = 0;
-
-        for (unsigned slot = group->first; slot < group->first + group->count; slot++)
-            code = code ?: __atomic_load_n(&failed[slot], __ATOMIC_RELAXED);
-        if (station_lacks(counting, station, group))
-            counting_lose(counting, NULL, i, NULL);
-        else if (code)
-            station_fail(counting, station, group, code, NULL);
-        else
-            continue;
-        remove_group(engine, cpu, group);
-        broken = true;
-    }
-    if (broken)
-        bpf_cpu_start(engine, cpu);
-}
-
 static void bpf_collect(struct engine *engine)
 {
     struct counting *counting = engine->counting;
@@ -322,7 +260,8 @@ static void bpf_collect(struct engine *engine)
         for (unsigned i = 0; i < counting->core.group_count; i++)
             counting_lose(counting, NULL, i, NULL);
     CPUSET_FOR_EACH (cpu, &counting->cpus)
-        check_reads(engine, cpu);
+        if (bpf_counters_check(&engine->programs, counting, engine->cpus[cpu].station))
+            bpf_cpu_start(engine, cpu);
     rows_offer_spares(&engine->rows);
 }
 
@@ -352,7 +291,7 @@ static int open_cpus(struct engine *engine, struct error *error)
         return error_oom(error);
     CPUSET_FOR_EACH (cpu, &counting->machine->possible) {
         bpf_programs_cpu(&engine->programs, cpu)->changed = ROW_NONE;
-        engine->cpus[cpu].station = station_new(&counting->core, cpu);
+        engine->cpus[cpu].station = station_new(&counting->core, cpu, true);
         if (!engine->cpus[cpu].station)
             return error_oom(error);
         if (cpuset_has(&counting->cpus, cpu) && repair(engine, cpu, error) < 0 &&
@@ -391,8 +330,7 @@ static int start(struct engine **opened, struct counting *counting, struct error
 
 static int bpf_open(struct engine **opened, struct counting *counting, struct error *error)
 {
-    /* libbpf would print to the daemon's stderr. Its callback is process-wide, so it is put back.
-     */
+    /* libbpf would print to the daemon's stderr. Its callback is process-wide: put it back. */
     libbpf_print_fn_t print = libbpf_set_print(NULL);
     int result = start(opened, counting, error);
 

@@ -83,7 +83,8 @@ static int open_stations(struct engine *engine, struct direct_cgroup *entry, int
     struct counting *counting = engine->counting;
 
     CPUSET_FOR_EACH (cpu, &counting->cpus) {
-        struct station *station = entry->stations[cpu] = station_new(&counting->core, cpu);
+        struct station *station = entry->stations[cpu] =
+            station_new(&counting->core, cpu, cgroup_fd < 0);
 
         if (!station)
             return error_oom(error);
@@ -110,7 +111,8 @@ static int check_room(const struct engine *engine, struct error *error)
         struct cpuset cpus = counting->plan->groups[i].cpus;
 
         cpuset_intersect(&cpus, &counting->cpus);
-        needed += counting->core.groups[i].count * (size_t)cpuset_count(&cpus);
+        if (!engine->root || !counting->plan->groups[i].root_only)
+            needed += counting->core.groups[i].count * (size_t)cpuset_count(&cpus);
     }
     if (counting->descriptors + needed > counting->descriptor_budget)
         return error_set(error, EMFILE,
@@ -189,7 +191,7 @@ static void repair(struct engine *engine, struct direct_cgroup *entry, int cpu)
     if (!entry->cgroup || open_folder(engine, entry->cgroup, &fd) < 0)
         return;
     if (!entry->stations[cpu])
-        entry->stations[cpu] = station_new(&engine->counting->core, cpu);
+        entry->stations[cpu] = station_new(&engine->counting->core, cpu, fd < 0);
     if (entry->stations[cpu])
         station_repair(engine->counting, entry->stations[cpu], fd, entry->tracked.owner);
 }

@@ -1,5 +1,6 @@
 libcore_a_SOURCES += \
 	src/counters/bpf.c \
+	src/counters/bpf_counters.c src/counters/bpf_counters.h \
 	src/counters/bpf_program.c src/counters/bpf_program.h \
 	src/counters/bpf_rows.c src/counters/bpf_rows.h \
 	src/counters/charge.h \

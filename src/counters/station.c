@@ -12,7 +12,7 @@ void counting_lose(struct counting *counting, void *owner, unsigned group, const
     counting->warned[group] |= cause != NULL;
 }
 
-struct station *station_new(const struct layout *layout, int cpu)
+struct station *station_new(const struct layout *layout, int cpu, bool host)
 {
     size_t last_size = layout->width * sizeof(uint64_t), fds_size = layout->counters * sizeof(int);
     struct station *station = calloc(1, sizeof *station + last_size + fds_size);
@@ -21,6 +21,7 @@ struct station *station_new(const struct layout *layout, int cpu)
         return NULL;
     station->layout = layout;
     station->cpu = cpu;
+    station->host = host;
     station->fds = memset(station->last + layout->width, -1, fds_size);
     return station;
 }
@@ -133,7 +134,7 @@ bool station_read(struct counting *counting, struct station *station, void *owne
 
         if (station->fds[group->first] >= 0) {
             whole &= read_group(counting, station, group, owner);
-        } else if (group_on_cpu(counting, group, station->cpu)) {
+        } else if (station_lacks(counting, station, group)) {
             counting_lose(counting, owner, group->index, NULL);
             whole = false;
         }

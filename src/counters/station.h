@@ -7,12 +7,13 @@
 struct station {
     const struct layout *layout;
     int cpu;
+    bool host;       /* it counts everything on the CPU, not one cgroup */
     int *fds;        /* for each counter's slot; -1 while its group is closed */
     uint64_t last[]; /* the row as it was last read */
 };
 
 /* With every group closed; NULL when out of memory. */
-struct station *station_new(const struct layout *layout, int cpu);
+struct station *station_new(const struct layout *layout, int cpu, bool host);
 void station_free(struct counting *counting, struct station *station);
 
 /* Whether the group counts on this CPU at all. */
@@ -26,7 +27,8 @@ static inline bool group_on_cpu(const struct counting *counting, const struct la
 static inline bool station_lacks(const struct counting *counting, const struct station *station,
                                  const struct layout_group *group)
 {
-    return station->fds[group->first] < 0 && group_on_cpu(counting, group, station->cpu);
+    return station->fds[group->first] < 0 && group_on_cpu(counting, group, station->cpu) &&
+           (station->host || !counting->plan->groups[group->index].root_only);
 }
 
 /* Opens one closed group, within the descriptor budget. It then counts from 0. */

@@ -72,7 +72,7 @@ int uncore_open(struct uncore **opened, struct counting *counting, struct error 
         struct uncore_cpu *entry = ARRAY_APPEND(uncore->cpus, uncore->count);
         if (!entry)
             return error_oom(error);
-        *entry = (struct uncore_cpu){station_new(&counting->uncore, cpu), socket};
+        *entry = (struct uncore_cpu){station_new(&counting->uncore, cpu, true), socket};
         if (!entry->station)
             return error_oom(error);
         cpuset_add(&uncore->sockets, socket);

@@ -40,6 +40,23 @@ START_TEST(a_steady_interval_opens_nothing_and_reads_each_group_once)
 }
 END_TEST
 
+START_TEST(what_only_the_root_needs_is_not_opened_for_other_cgroups)
+{
+    fake_setup(2);
+    fake_mkdir("/a");
+    fake_start(
+        "{\"metrics\": [{\"name\": \"m\", \"expr\": \"instructions if #core_wide else cycles\"}]}");
+    for (const struct fake_event *event = fake.events; event->open; event++)
+        ck_assert(!event->cgroup || event->attr.config == CYCLES);
+    fake_count("/a", 0, CYCLES, 5, 1, 1);
+    fake_count("/", 0, INSTRUCTIONS, 7, 1, 1);
+    fake_read(1);
+    ck_assert_double_eq(fake_gauge(SAMPLE_METRIC, "a", "m"), 5);
+    ck_assert_double_eq(fake_gauge(SAMPLE_METRIC, "root", "m"), 7);
+    fake_stop();
+}
+END_TEST
+
 START_TEST(a_count_starts_with_a_zero_at_its_beginning)
 {
     fake_setup(2);
@@ -49,6 +66,7 @@ START_TEST(a_count_starts_with_a_zero_at_its_beginning)
 
     fake_mkdir("/a");
     fake_read(0);
+    ck_assert_uint_eq(fake_total(SAMPLE_COUNT, "a", "cycles"), 0);
     fake_count("/a", 0, CYCLES, 5, 1, 1);
     fake_read(4);
     ck_assert_uint_eq(fake_row("root")->start_time, 0);
@@ -124,6 +142,7 @@ TCase *series_tests(void)
 
     tcase_add_test(tests, a_custom_event_gives_its_attr_and_shadows_a_named_one);
     tcase_add_test(tests, a_steady_interval_opens_nothing_and_reads_each_group_once);
+    tcase_add_test(tests, what_only_the_root_needs_is_not_opened_for_other_cgroups);
     tcase_add_test(tests, a_count_starts_with_a_zero_at_its_beginning);
     tcase_add_loop_test(tests, a_name_that_is_back_within_ten_minutes_continues, 0,
                         ARRAY_COUNT(returns));
