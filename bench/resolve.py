@@ -25,7 +25,7 @@ def cpu_milliseconds(command: list[str], environment: dict[str, str]) -> float:
     _, status, usage = os.wait4(child, 0)
     if status != 0:
         raise ChildProcessError(f"{' '.join(command)[:200]} failed")
-    return 1000 * (usage.ru_utime + usage.ru_stime)
+    return 1000 * float(usage.ru_utime + usage.ru_stime)
 
 
 def names_of_perf(environment: dict[str, str]) -> set[str]:

@@ -7,3 +7,4 @@ CLEANFILES += $(man_MANS)
 EXTRA_DIST += docs/collectd-perf.1.pod docs/collectd-perf.5.pod docs/migrating.md docs/top.png
 EXTRA_DIST += docs/metrics.md
 EXTRA_DIST += docs/graph.png
+EXTRA_DIST += docs/events.md

@@ -1,5 +1,4 @@
 /* libpfm4's names: EVENT:UMASK:c=1, with or without its PMU:: in front. */
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -31,7 +30,7 @@ static bool box_parse(struct box *box, const char *pmu, size_t length)
     if (!kind || kind + strlen("_unc_") >= end)
         return false;
     kind += strlen("_unc_");
-    while (number > kind && isdigit((unsigned char)number[-1]))
+    while (number > kind && strspn(number - 1, "0123456789"))
         number--;
     bool is_cut = number - kind == 3 && strncasecmp(kind + 1, "bo", 2) == 0;
     snprintf(box->family, sizeof box->family, "uncore_%.*s%s", (int)(number - kind), kind,

@@ -7,6 +7,7 @@
 #include "base/text.h"
 
 #define MAX_PATTERN 256
+#define SPECIAL "^$.[()|*+?{\\"
 #define MIDR_VARIANT UINT64_C(0xf00000)
 #define MIDR_REVISION UINT64_C(0xf)
 
@@ -48,7 +49,7 @@ static bool is_modest(const char *pattern)
 /* Compiling costs far more than the rest of a row, and most rows differ in their first letters. */
 static bool starts_otherwise(const char *pattern, const char *text)
 {
-    size_t literal = strcspn(pattern, "^$.[()|*+?{\\"), bar = strcspn(pattern, "|");
+    size_t literal = strcspn(pattern, SPECIAL), bar = strcspn(pattern, "|");
 
     if (!literal || (pattern[bar] && (pattern[literal] != '(' || !text_ends_with(pattern, ")") ||
                                       strchr(pattern, ')')[1])))
@@ -62,6 +63,8 @@ int pattern_matches(const char *pattern, const char *text)
     char anchored[MAX_PATTERN + 8];
     regex_t compiled;
 
+    if (!strpbrk(pattern, SPECIAL))
+        return strcmp(pattern, text) == 0;
     if (!is_modest(pattern) || starts_otherwise(pattern, text))
         return 0;
     snprintf(anchored, sizeof anchored, "^(%s)$", pattern);

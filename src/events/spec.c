@@ -166,6 +166,10 @@ int spec_parse(struct spec *spec, const char *text, struct error *error)
         return error_set(error, EINVAL, "a name must come first");
     if (strlen(text) > SPEC_MAX_LENGTH)
         return error_set(error, EINVAL, "longer than %d bytes", SPEC_MAX_LENGTH);
+    if (text_after(text, "mem:0x"))
+        return error_set(
+            error, ENOTSUP,
+            "breakpoints are not supported; count a function's calls with a uprobe or kprobe");
     spec->storage = strdup(text);
     spec->bare = strdup(text);
     if (!spec->storage || !spec->bare)

@@ -75,6 +75,7 @@ int sysfs_names(struct resolver *resolver, const struct pmu *pmu, enum sysfs_fol
         return error_oom(error);
 
     struct folder *known = &sysfs_of(resolver, pmu)->folders[folder];
+    *names = &known->index;
     if (!known->listed) {
         char path[PATH_MAX];
 
@@ -83,7 +84,6 @@ int sysfs_names(struct resolver *resolver, const struct pmu *pmu, enum sysfs_fol
         if (result < 0)
             return fail_to_read(pmu, folder_names[folder], result, error);
     }
-    *names = &known->index;
     return 0;
 }
 

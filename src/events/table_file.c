@@ -171,12 +171,13 @@ static int read_file(struct node *root, const char *path, const struct node **en
     size_t size;
     int result = file_read_regular(path, MAX_FILE_SIZE, &text, &size);
 
+    *entries = root;
     if (result < 0)
         return error_set(error, -result, "cannot read %s: %s", path, strerror(-result));
     if (node_parse(root, text, size, path, error) < 0)
         return error_result(error);
-    *entries = root->kind == NODE_OBJECT ? node_member(root, "Events") : root;
-    if (!*entries || (*entries)->kind != NODE_ARRAY)
+    *entries = node_member(root, "Events") ?: root;
+    if ((*entries)->kind != NODE_ARRAY)
         return error_set(error, EINVAL, "%s holds no array of entries", path);
     return 0;
 }

@@ -153,17 +153,21 @@ static int add_cpus(struct search search, const char *mapfile)
     return 0;
 }
 
+/* Keeps none unless all can be read: a box must not go missing from a sum. */
 static int read_identifiers(struct table_loader *loader)
 {
     const struct machine *machine = loader->machine;
     bool any = false;
 
     for (size_t i = 0; i < machine->pmu_count; i++) {
-        char identifier[128];
+        char identifier[128] = "";
+        int result = file_read_value(identifier, sizeof identifier, machine->root,
+                                     PMU_FOLDER "/%s/identifier", machine->pmus[i].name);
 
-        if (file_read_value(identifier, sizeof identifier, machine->root,
-                            PMU_FOLDER "/%s/identifier", machine->pmus[i].name) < 0)
-            identifier[0] = '\0';
+        if (result < 0 && result != -ENOENT) {
+            strings_clear(&loader->identifiers);
+            return warn_of_file(loader, "a PMU's identifier", result);
+        }
         if (strings_add(&loader->identifiers, identifier) < 0)
             return -ENOMEM;
         any |= identifier[0] != '\0';

@@ -40,6 +40,15 @@ static int find_tracefs(struct walk *walk, const char *root)
     return result;
 }
 
+static const char *remedy_for(int result)
+{
+    if (result == -ENOENT)
+        return "tracepoints need tracefs: run `mount -t tracefs nodev /sys/kernel/tracing`, or "
+               "load their ids with EventSnapshot";
+    return "/sys/kernel/tracing cannot be read: run as root, or load the ids of tracepoints with "
+           "EventSnapshot";
+}
+
 static int fail_to_read(const struct walk *walk, const char *name, int result)
 {
     if (result == -ENOMEM)
@@ -108,16 +117,10 @@ static int tracepoint_find(struct lookup *lookup)
     if (!tracepoint_is_name(lookup->spec.plain))
         return 0;
     int result = find_tracefs(&walk, lookup->machine->root);
-    if (result == -ENOENT)
-        lookup_note(lookup, "tracepoints need tracefs: run `mount -t tracefs nodev "
-                            "/sys/kernel/tracing`, or load their ids with EventSnapshot");
-    else if (result < 0)
-        lookup_note(lookup,
-                    "cannot read /sys/kernel/tracing (%s): run as root, or load the ids of "
-                    "tracepoints with EventSnapshot",
-                    strerror(-result));
-    if (result < 0)
+    if (result < 0) {
+        lookup_note(lookup, "%s", remedy_for(result));
         return 0;
+    }
 
     snprintf(systems, sizeof systems, "%s", lookup->spec.plain);
     char *colon = systems + strcspn(systems, ":");
@@ -143,9 +146,12 @@ static int tracepoint_list(struct listing *listing)
     struct walk walk = {
         .systems = "*", .names = "*", .visit = offer, .context = listing, .error = listing->error};
 
-    if (find_tracefs(&walk, listing->resolver->machine->root) < 0)
+    int result = find_tracefs(&walk, listing->resolver->machine->root);
+    if (result < 0 && !listing->glob)
+        log_warning(listing->resolver->log, "%s", remedy_for(result));
+    if (result < 0)
         return 0;
-    int result = visit_all(&walk, NULL);
+    result = visit_all(&walk, NULL);
     /* Where tracefs is closed to us, the other sources are still listed. */
     return result < 0 && result != -EIO ? result : 0;
 }

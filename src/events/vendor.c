@@ -106,6 +106,8 @@ static int vendor_list(struct listing *listing)
 
     if (tables_get(listing->resolver, &tables, listing->error) < 0)
         return -ENOMEM;
+    if (!listing->glob && tables->absence[0])
+        log_warning(listing->resolver->log, "%s", tables->absence);
     for (size_t i = 0; i < tables->index.count; i++) {
         const struct index_entry *entry = &tables->index.entries[i];
         const struct table_event *event = &tables->events[entry->item];

@@ -53,6 +53,12 @@ def test_a_row_has_description_architecture_and_verdict(cli, mock):
     assert lines[1].split() == ["OWN.FAR", "table", "no", "x86/model", "Far"]
 
 
+def test_a_full_list_says_which_sources_are_out_of_reach(cli, mock, tmp_path):
+    assert cli("list", *mock.flags).stderr == ""
+    warnings = cli("list", *Mock(tmp_path / "bare").x86(model=254).table({}, cpu="x").flags).stderr
+    assert "mount -t tracefs" in warnings and "no table for the CPU" in warnings
+
+
 def test_a_glob_that_matches_nothing_fails(cli, mock):
     assert "nothing matches" in cli("list", *mock.flags, "nothing*", status=1).stderr
 

@@ -265,6 +265,7 @@ def test_a_uprobe_that_cannot_be_placed_says_why(cli, mock, place, cause):
         ("{cycles,instructions}", "a group as an array"),
         ("nowhere/cas_count_read", "no PMU named nowhere"),
         ("duration_time", "only in a metric"),
+        ("mem:0x1000/8:w", "breakpoints are not supported"),
     ],
 )
 def test_a_wrong_name_is_told_what_to_do(cli, on, text, hint):

@@ -1,3 +1,7 @@
 noinst_PROGRAMS += faults
 faults_SOURCES = tests/faults/faults.c tests/faults/inject.c tests/faults/inject.h
 faults_LDADD = $(core_libs)
+
+noinst_PROGRAMS += faults-names
+faults_names_SOURCES = tests/faults/names.c tests/faults/inject.c tests/faults/inject.h
+faults_names_LDADD = $(core_libs)
