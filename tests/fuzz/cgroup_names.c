@@ -1,0 +1,76 @@
+/* Three lines: a path, another path, and a pattern. */
+#include <assert.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "cgroups/node.h"
+
+#define SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_@-"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void ignore(void *context, enum log_level level, const char *message)
+{
+    (void)context, (void)level, (void)message;
+}
+
+static struct node *descend(struct node *parent, const char *component)
+{
+    size_t size = strlen(parent->path) + strlen(component) + 2;
+    struct node *node = calloc(1, sizeof *node + size);
+
+    stpcpy(stpcpy(stpcpy(node->path, parent->path), "/"), component);
+    node->cgroup.parent = &parent->cgroup;
+    node->shape = shape_of(node->path, &parent->shape);
+    if (node->shape.kind) {
+        assert(node->shape.key_start + node->shape.key_length <= strlen(component));
+        for (; parent; parent = node_parent(parent))
+            assert(parent->shape.kind != node->shape.kind);
+    }
+    return node;
+}
+
+static struct node *make_path(char *text)
+{
+    struct node *node = calloc(1, sizeof *node + 1);
+
+    for (char *component; (component = strsep(&text, "/"));)
+        if (*component)
+            node = descend(node, component);
+    return node;
+}
+
+static void free_path(struct node *node)
+{
+    if (node_parent(node))
+        free_path(node_parent(node));
+    free(node);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    AUTO_FREE char *text = strndup((const char *)data, size < PATH_MAX ? size : PATH_MAX);
+    char *rest = text, names[2][SERIES_NAME_SIZE];
+    struct patterns patterns = {.sparing = true};
+    struct node *nodes[2];
+    struct error error;
+
+    for (int i = 0; i < 2; i++) {
+        nodes[i] = make_path(strsep(&rest, "\n"));
+        name_from_path(names[i], nodes[i]->path);
+        assert(names[i][0] && !names[i][strspn(names[i], SAFE)]);
+    }
+    assert(!strcmp(names[0], names[1]) == !strcmp(nodes[0]->path, nodes[1]->path));
+    if (rest && patterns_add(&patterns, "Cgroup", rest, &(struct log){ignore, NULL}, &error) == 0) {
+        bool selected = patterns_match_path(&patterns, nodes[0]);
+
+        /* What a pattern selects, it also ignores. */
+        patterns.sparing = false;
+        assert(patterns_match_path(&patterns, nodes[0]) >= selected);
+        patterns_match_name(&patterns, names[0]);
+    }
+    patterns_clear(&patterns);
+    free_path(nodes[0]);
+    free_path(nodes[1]);
+    return 0;
+}

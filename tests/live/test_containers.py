@@ -1,0 +1,203 @@
+"""Containers' series in real collectd, with made-up runtime files under a HostRoot."""
+
+import secrets
+
+import pytest
+import yaml
+
+from support.examples import CONF, code_blocks, make_old, replace
+from support.hosts import Host, contain
+
+FAULTS = "page-faults"
+# The faults of a workload's own, after it has joined its cgroup.
+SLACK = 100
+
+
+@pytest.fixture
+def host(tmp_path, mount, cgroup):
+    return Host(tmp_path / "host", mount, cgroup)
+
+
+@pytest.fixture
+def monitor(collectd, host):
+    def start(**settings):
+        settings = {"HostRoot": host.root, "Cgroup": host.cgroup.pattern, **settings}
+        return collectd(events=[FAULTS], **settings)
+
+    return start
+
+
+def assert_faults(daemon, expected):
+    daemon.settle()
+    for series, pages in expected.items():
+        assert pages <= daemon.total(series, FAULTS) <= pages * 1.01 + SLACK, series
+
+
+def test_pods_and_namespaces_sum_their_containers(host, monitor, engine):
+    app, proxy, sandbox = host.pod("shop", "web-0", "app", "proxy")
+    database, _ = host.pod("shop", "db-0", "db")
+    dns, _ = host.pod("kube-system", "dns", "dns")
+    inside = app.make("inside")
+    daemon = monitor(Engine=engine)
+    for cgroup, pages in (inside, 1000), (proxy, 2000), (sandbox, 4000), (database, 8000):
+        cgroup.run("touch", pages)
+    dns.run("touch", 500)
+
+    expected = {
+        "k8s__shop__web-0__app": 1000,
+        "k8s__shop__web-0__proxy": 2000,
+        "k8s__shop__db-0__db": 8000,
+        "k8s__kube-system__dns__dns": 500,
+        "pod__shop__web-0": 7000,
+        "pod__shop__db-0": 8000,
+        "pod__kube-system__dns": 500,
+        "namespace__shop": 15000,
+        "namespace__kube-system": 500,
+        f"{host.cgroup.series}__kubepods_slice": 15500,
+    }
+    assert_faults(daemon, expected)
+    assert daemon.cgroups() == {*expected, "root", host.cgroup.series}
+    assert daemon.health("cgroups_unnamed") == 0
+    assert not daemon.complaints
+
+
+def test_the_sum_of_containers_never_exceeds_root(host, monitor, engine):
+    outer, _ = host.pod("ci", "runner", "node")
+    # A cluster inside a pod, whose containers would count twice if they had such names too.
+    inner, _ = Host(host.root, None, outer, folders=()).pod("nested", "job", "step")
+    daemon = monitor(Engine=engine, Cgroup="k8s__*")
+    inner.run("touch", 50000)
+    daemon.settle()
+    daemon.stop()
+
+    assert daemon.cgroups() == {"root", "k8s__ci__runner__node"}
+    roots = dict(daemon.counts("root", FAULTS))
+    points = daemon.counts("k8s__ci__runner__node", FAULTS)
+    assert points[-1].value >= 50000
+    assert all(point.value <= roots[point.time] for point in points[1:])
+
+
+def test_a_late_name_loses_no_count_and_leaves_no_stray_series(host, monitor, engine):
+    daemon = monitor(Engine=engine)
+    container_id = secrets.token_hex(32)
+    container = host.cgroup.make(f"docker-{container_id}.scope")
+    daemon.settle()
+    container.run("touch", 3000)
+    daemon.settle()
+    host.name_docker(container_id, "late")
+
+    daemon.watch("docker__late")
+    assert_faults(daemon, {"docker__late": 3000})
+    assert daemon.counts("docker__late", FAULTS)[0].value == 0
+    assert daemon.cgroups() == {"root", host.cgroup.series, "docker__late"}
+
+
+def test_a_restarted_container_keeps_its_series(host, monitor, engine):
+    first = host.docker("web")
+    daemon = monitor(Engine=engine, Cgroup="docker__web")
+    first.run("touch", 1000)
+    second = host.docker("web")
+    daemon.settle()
+    first.remove()
+    second.run("touch", 2000)
+
+    assert_faults(daemon, {"docker__web": 3000})
+    values = [point.value for point in daemon.counts("docker__web", FAULTS)]
+    assert values == sorted(values)
+
+
+def test_a_namespace_keeps_the_counts_of_a_removed_pod(host, monitor, engine):
+    stays, _ = host.pod("shop", "web-0", "app")
+    goes, sandbox = host.pod("shop", "job", "app")
+    daemon = monitor(Engine=engine, Cgroup="namespace__shop")
+    goes.run("touch", 1000)
+    for folder in goes.folder, sandbox.folder, goes.folder.parent:
+        folder.rmdir()
+    daemon.settle()
+    stays.run("touch", 2000)
+
+    assert_faults(daemon, {"namespace__shop": 3000})
+    assert daemon.cgroups() == {"root", "namespace__shop"}
+
+
+def test_in_a_container_the_series_are_those_of_the_host(host, monitor, engine):
+    app, _ = host.pod("shop", "web-0", "app")
+    prefix = contain(host.cgroup)
+    daemons = [monitor(Engine=engine), monitor(Engine=engine, prefix=prefix)]
+    web = host.docker("web")
+    for daemon in daemons:
+        daemon.watch("docker__web")
+    app.run("touch", 1000)
+    web.run("touch", 2000)
+
+    for daemon in daemons:
+        assert_faults(daemon, {"k8s__shop__web-0__app": 1000, "docker__web": 2000})
+        assert not daemon.complaints
+    assert daemons[0].series.keys() == daemons[1].series.keys()
+    assert len({daemon.total("docker__web", FAULTS) for daemon in daemons}) == 1
+
+
+def test_in_a_container_without_hostroot_a_warning_names_the_remedy(cgroup, collectd, engine):
+    daemon = collectd(events=[FAULTS], Engine=engine, prefix=contain(cgroup))
+    inner = cgroup.make("container/inner")
+    daemon.watch("inner")
+    inner.run("touch", 1000)
+
+    assert_faults(daemon, {"inner": 1000})
+    assert daemon.cgroups() == {"root", "inner"}
+    (complaint,) = daemon.complaints
+    assert "only this container's cgroups" in complaint and "HostRoot" in complaint
+
+
+def test_the_daemonset_counts_namespaces_with_its_own_mounts(
+    tmp_path, mount, cgroup, collectd, carbon
+):
+    _, settings, daemonset = yaml.safe_load_all((CONF / "kubernetes/daemonset.yaml").read_text())
+    template = daemonset["spec"]["template"]
+    (container,) = template["spec"]["containers"]
+    volumes = {volume["name"]: volume for volume in template["spec"]["volumes"]}
+    assert daemonset["spec"]["selector"]["matchLabels"] == template["metadata"]["labels"]
+    assert volumes["config"]["configMap"]["name"] == settings["metadata"]["name"]
+    assert container["image"] in (CONF / "kubernetes/Dockerfile").read_text()
+
+    node = Host(tmp_path / "node", mount, cgroup)
+    app, _ = node.pod("shop", "web-0", "app")
+    make_old(cgroup)
+    for use in container["volumeMounts"]:
+        if source := volumes[use["name"]].get("hostPath"):
+            target = tmp_path / use["mountPath"].lstrip("/")
+            target.mkdir(parents=True)
+            mount("--rbind", "--read-only", node.path(source["path"]), target)
+    (tmp_path / "hostname.conf").touch()
+    changes = {
+        '"/tmp': f'"{tmp_path}',
+        '"/host"': f'"{tmp_path}/host"',
+        "carbon.monitoring.svc": "127.0.0.1",
+        '"2003"': f'"{carbon.port}"',
+        "Interval 30": "Interval 0.1",
+    }
+    conf = replace(settings["data"]["collectd.conf"], changes)
+    rights = container["securityContext"]["capabilities"]["add"]
+    only = "--bounding-set=-all," + ",".join(f"+{right.lower()}" for right in rights)
+    daemon = collectd(conf=conf, prefix=[*contain(cgroup), "setpriv", only])
+    app.run("touch", 1000)
+
+    assert_faults(daemon, {"namespace__shop": 1000})
+    assert daemon.cgroups() - {"system_slice"} == {"root", "namespace__shop"}
+    assert daemon.health("bpf") == 1
+    daemon.wait(
+        lambda: carbon.values(f"collectd.host.perf.namespace__shop.perf.{FAULTS}"), "carbon"
+    )
+
+
+def test_the_docker_command_mounts_what_the_plugin_reads(tmp_path, mount, cgroup, collectd):
+    (command,) = code_blocks("containers.md", "sh")
+    node = Host(tmp_path / "node", mount, cgroup)
+    web = node.docker("web")
+    for source, target, _ in (word.split(":") for word in command.split() if ":/host" in word):
+        (tmp_path / target[1:]).mkdir(parents=True)
+        mount("--rbind", "--read-only", node.path(source), tmp_path / target[1:])
+    daemon = collectd(HostRoot=tmp_path / "host", Cgroup="docker__*", prefix=contain(cgroup))
+    web.run("touch", 1000)
+
+    assert_faults(daemon, {"docker__web": 1000})

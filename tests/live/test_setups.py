@@ -1,0 +1,216 @@
+"""The set-ups in conf/ with real servers, and the queries of docs/series.md on them."""
+
+import json
+import os
+import re
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from support import PATIENCE, wait_for
+from support.backends import InfluxDB, Server, free_port
+from support.examples import CONF, code_blocks, example, make_old, skip_under_sanitizer
+
+RENDER = """
+import django, sys
+django.setup()
+from django.test import Client
+answer = Client().get("/render", {"target": sys.argv[1], "from": "-5min", "format": "json"})
+assert answer.status_code == 200, answer.content
+sys.stdout.buffer.write(answer.content)
+"""
+
+TOP_TEN = {f"k8s__shop__web-{number}__app": number for number in range(3, 13)}
+IPC = {"namespace__shop": 1100 / 1400, "namespace__batch": 3}
+BANDWIDTH = {"socket0": 5e9, "socket1": 7e9}
+
+
+def fleet(step):
+    """What two nodes with a PMU would send, at some step in time."""
+    for number in range(1, 13):
+        yield f"a/perf_metric-k8s__shop__web-{number}__app/gauge-cpus_used", number
+    yield "a/perf_metric-root/gauge-cpus_used", 78
+    for host, namespace, instructions, cycles in (
+        ("a", "shop", 100, 400),
+        ("b", "shop", 1000, 1000),
+        ("a", "batch", 600, 200),
+    ):
+        yield f"{host}/perf-namespace__{namespace}/perf-instructions", instructions * step
+        yield f"{host}/perf-namespace__{namespace}/perf-cycles", cycles * step
+    for name, rate in BANDWIDTH.items():
+        yield f"a/perf_uncore_metric-{name}/gauge-memory_read_bytes_per_s", rate
+
+
+@pytest.fixture
+def send(collectd, cgroup, tmp_path):
+    """Runs a set-up's collectd.conf, with work in `cgroup` and a made-up fleet's values."""
+
+    def run(name, changes):
+        changes = {"Interval 10": "Interval 1", "LoadPlugin syslog": "", **changes}
+        door = f'LoadPlugin unixsock\n<Plugin unixsock>\nSocketFile "{tmp_path}/s"\n</Plugin>\n'
+        make_old(cgroup)
+        daemon = collectd(conf=example(name, changes) + door, interval=1)
+        cgroup.run("touch", 5000)
+        with socket.socket(socket.AF_UNIX) as client:
+            wait_for(lambda: client.connect_ex(f"{tmp_path}/s") == 0, "collectd's socket")
+            answers, start = client.makefile(), int(time.time()) - 50
+            for step in range(1, 5):
+                for identifier, value in fleet(step):
+                    line = f"PUTVAL {identifier} interval=10 {start + 10 * step}:{value}\n"
+                    client.sendall(line.encode())
+                    assert answers.readline().startswith("0 ")
+        return daemon
+
+    return run
+
+
+def render(folder, target):
+    """The stored values of each series that graphite-web gives for a target."""
+    (folder / "graphite_settings.py").write_text(
+        f"SECRET_KEY = 'test'\nSTORAGE_DIR = LOG_DIR = CONF_DIR = '{folder}'\n"
+        f"WHISPER_DIR = '{folder}/whisper'\nCARBONLINK_HOSTS = []\nTIME_ZONE = 'UTC'\n"
+    )
+    settings = {
+        "PYTHONPATH": str(folder),
+        "DJANGO_SETTINGS_MODULE": "graphite.settings",
+        "GRAPHITE_SETTINGS_MODULE": "graphite_settings",
+    }
+    output = subprocess.check_output(
+        ["/usr/bin/python3", "-c", RENDER, target], env={**os.environ, **settings}, timeout=PATIENCE
+    )
+    return {
+        series["target"]: [value for value, _ in series["datapoints"] if value is not None]
+        for series in json.loads(output)
+    }
+
+
+def test_the_graphite_setup_answers_the_documented_queries(send, cgroup, tmp_path):
+    interval = re.search(r"^Interval (\d+)", example("graphite/collectd.conf", {}), re.M)[1]
+    schemas = example("graphite/storage-schemas.conf", {})
+    assert re.search(r"\[perf\].*?retentions = (\d+)s", schemas, re.S)[1] == interval
+    (tmp_path / "storage-schemas.conf").write_text(schemas)
+    port = free_port()
+    folders = "/var/lib/graphite/", "/etc/carbon/", "/var/log/carbon/", "/var/run/"
+    changes = {"2003": port, "7002": free_port(), "USER = _graphite": ""}
+    changes.update((folder, f"{tmp_path}/") for folder in folders)
+    (tmp_path / "carbon.conf").write_text(example("graphite/carbon.conf", changes))
+    command = ["/usr/bin/carbon-cache", f"--config={tmp_path}/carbon.conf", "--debug", "start"]
+
+    def answers(query, expected):
+        found = render(tmp_path, query.replace("\n", ""))
+        means = {name.split(".")[-1]: sum(v) / len(v) for name, v in found.items() if v}
+        return means == pytest.approx(expected)
+
+    with Server(tmp_path, command, port):
+        daemon = send("graphite/collectd.conf", {"2003": port})
+        ours = f"collectd.host.perf.{cgroup.series}.perf.page-faults"
+        daemon.wait(lambda: render(tmp_path, ours).get(ours), "the plugin's own series")
+        queries = code_blocks("series.md", "graphite")
+        for query, expected in zip(queries, (TOP_TEN, IPC, BANDWIDTH), strict=True):
+            daemon.wait(lambda: answers(query, expected), query)
+        daemon.stop()
+    stored = tmp_path / "whisper" / (ours.replace(".", "/") + ".wsp")
+    assert stored.stat().st_size // 1000 == int(re.search(r"(\d+) kB", schemas)[1])
+
+
+class ExampleInfluxDB(Server):
+    query = InfluxDB.query
+
+    def __init__(self, folder):
+        port, self.network_port = free_port(), free_port(socket.SOCK_DGRAM)
+        changes = {
+            ":8086": f":{port}",
+            ":8088": f":{free_port()}",
+            ":25826": f":{self.network_port}",
+            "/var/lib/influxdb": folder,
+        }
+        (folder / "influxdb.conf").write_text(example("influxdb/influxdb.conf", changes))
+        super().__init__(folder, ["influxd", "-config", folder / "influxdb.conf"], port)
+
+
+def test_the_influxdb_setup_answers_the_documented_queries(send, cgroup, tmp_path):
+    with ExampleInfluxDB(tmp_path) as server:
+
+        def answer(query, column):
+            return {row["instance"]: row[column] for row in server.query("collectd", query)}
+
+        wait_for(lambda: "Listening on UDP" in server.log, "the collectd listener")
+        daemon = send("influxdb/collectd.conf", {"25826": server.network_port})
+        ours = "SELECT max(value) FROM perf_value WHERE type_instance = 'page-faults' GROUP BY *"
+        daemon.wait(lambda: 5000 <= answer(ours, "max").get(cgroup.series, 0) < 5100, "the count")
+        results = ("cpus", TOP_TEN), ("ipc", IPC), ("bytes_per_s", BANDWIDTH)
+        for query, (column, expected) in zip(code_blocks("series.md", "sql"), results, strict=True):
+            assert answer(query, column) == pytest.approx(expected), query
+
+
+def test_the_sysctl_allows_influxdbs_buffer():
+    name, limit = example("influxdb/sysctl.conf", {}).splitlines()[-1].split(" = ")
+    assert name == "net.core.rmem_max"
+    assert f"read-buffer = {limit}\n" in (CONF / "influxdb/influxdb.conf").read_text()
+
+
+def resident_megabytes(daemon):
+    return (
+        int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{daemon.pid}/status").read_text())[1]) >> 10
+    )
+
+
+def test_a_stalled_receiver_costs_bounded_memory_and_no_count(collectd, cgroup):
+    skip_under_sanitizer("a sanitizer's own memory would be measured")
+    jobs = [cgroup.make(str(number)) for number in range(500)]
+    make_old(cgroup)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(PATIENCE)
+        changes = {
+            "2003": listener.getsockname()[1],
+            "Interval 10": "Interval 0.1",
+            "LoadPlugin syslog": "",
+            "StoreRates true": "StoreRates false",
+        }
+        conf = example("graphite/collectd.conf", changes)
+        daemon = collectd(conf=conf, Cgroup=cgroup.pattern, write_threads=5)
+        with listener.accept()[0] as receiver, receiver.makefile() as lines:
+            daemon.wait(lambda: "Dropping" in daemon.log, "the queue to fill")
+            jobs[7].run("touch", 5000)
+            daemon.wait(lambda: daemon.log.count("Dropping") >= 3, "two more seconds of it")
+            assert resident_megabytes(daemon) < 80
+
+            receiver.settimeout(PATIENCE)
+            name = f"collectd.host.perf.{jobs[7].series}.perf.page-faults "
+            totals = (int(line.split()[1]) for line in lines if line.startswith(name))
+            assert 5000 <= next(filter(None, totals)) < 5100
+
+
+def test_the_alert_fires_for_a_busy_cgroup_and_not_when_it_idles_or_goes(collectd, cgroup):
+    # Two clocks, whose ratio is 1, stand in for the PMU's events.
+    changes = {"cycles / instructions if cycles": "cpu-clock / task-clock if cpu-clock"}
+    conf = example("alert.conf", {**changes, "WarningMax 4": "WarningMax 0.5"})
+    busy, idle = cgroup.make("busy"), cgroup.make("idle")
+    daemon = collectd(
+        conf=conf + "Timeout 20\n", Cgroup=f"{cgroup.path}/*", IgnoreCgroup="/", interval=0.1
+    )
+
+    def notices():
+        return re.findall(r"severity = (\w+).*?plugin_instance = (\w+)", daemon.log)
+
+    idle.run("touch", 100)
+    work = busy.start("spin", 1000 * PATIENCE)
+    daemon.wait(lambda: ("WARNING", busy.series) in notices(), "the warning")
+    work.kill()
+    work.wait()
+    daemon.wait(lambda: notices()[-1] == ("OKAY", busy.series), "its end")
+    before = notices()
+    busy.remove()
+    idle.remove()
+    daemon.settle(reads=30)
+    assert notices() == before
+    assert [severity for severity, name in before if name == idle.series] == ["OKAY"]
+    assert "FAILURE" not in daemon.log
+
+
+def test_the_alert_fires_when_the_plugin_is_down(collectd):
+    daemon = collectd(conf=example("alert.conf", {"cycles / instructions": "cycles / /"}))
+    daemon.wait(lambda: re.search("FAILURE.*type_instance = up", daemon.log), "the failure")

@@ -1,0 +1,68 @@
+"""This machine under a HostRoot, with made-up files of container runtimes."""
+
+import json
+import secrets
+import uuid
+
+
+class Host:
+    """Binds `folders` of the real machine under `root`. Pods and containers go in `cgroup`."""
+
+    def __init__(self, root, mount, cgroup, folders=("/sys", "/proc")):
+        self.root = root
+        self.cgroup = cgroup
+        for folder in folders:
+            self.path(folder).mkdir(parents=True)
+            mount("--rbind", folder, self.path(folder))
+
+    def path(self, name):
+        return self.root / name.lstrip("/")
+
+    def write(self, name, content=""):
+        self.path(name).parent.mkdir(parents=True, exist_ok=True)
+        self.path(name).write_text(json.dumps(content))
+
+    def name_docker(self, container_id, name):
+        self.write(
+            f"/var/lib/docker/containers/{container_id}/config.v2.json", {"Name": f"/{name}"}
+        )
+
+    def docker(self, name):
+        container_id = secrets.token_hex(32)
+        self.name_docker(container_id, name)
+        return self.cgroup.make(f"docker-{container_id}.scope")
+
+    def pod(self, namespace, name, *containers):
+        """The cgroups of its containers, and then that of its sandbox."""
+        uid = str(uuid.uuid4())
+        self.write(f"/var/log/pods/{namespace}_{name}_{uid}/log")
+        pod = self.cgroup / f"kubepods.slice/kubepods-pod{uid.replace('-', '_')}.slice"
+        cgroups = []
+        for container in (*containers, None):
+            container_id = secrets.token_hex(32)
+            facts = {
+                "sandbox-namespace": namespace,
+                "sandbox-name": name,
+                "container-type": "container" if container else "sandbox",
+            }
+            if container:
+                facts["container-name"] = container
+                self.write(f"/var/log/containers/{name}_{namespace}_{container}-{container_id}.log")
+            self.write(
+                f"/run/containerd/io.containerd.runtime.v2.task/k8s.io/{container_id}/config.json",
+                {"annotations": {f"io.kubernetes.cri.{key}": facts[key] for key in facts}},
+            )
+            cgroups.append(pod.make(f"cri-containerd-{container_id}.scope"))
+        return cgroups
+
+
+def contain(cgroup):
+    """The words that run a command in a cgroup and in namespaces of its own, where /sys shows
+    only that cgroup, as a container runtime would."""
+    home = cgroup.make("container")
+    return [
+        *("sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"', home),
+        *("unshare", "--mount", "--cgroup", "sh", "-c"),
+        'umount --lazy "$0" && mount -t cgroup2 none "$0" && exec "$@"',
+        cgroup.mount,
+    ]
