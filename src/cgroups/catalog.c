@@ -100,7 +100,11 @@ struct json_object *catalog_parse(struct catalog *catalog, const char *format, .
     if (!tokener)
         return fail(catalog, ENOMEM);
     const char *after_mark = text_after(text, "\xef\xbb\xbf");
-    return json_tokener_parse_ex(tokener, after_mark ? after_mark : text, -1);
+    /* json-c has no error code for a failed allocation, and may go on without a member. */
+    errno = 0;
+    struct json_object *value = json_tokener_parse_ex(tokener, after_mark ? after_mark : text, -1);
+    fail(catalog, errno);
+    return value;
 }
 
 static const char *string_of(struct json_object *value)

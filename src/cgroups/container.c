@@ -192,13 +192,12 @@ static bool find_pod(struct identity *identity, struct catalog *catalog, const s
     DL_FOREACH2 (pod->children, child, next_sibling) {
         copy_key(key, child);
         if (child->shape.kind == KIND_K8S && find_k8s(identity, catalog, child, key) &&
-            identity->count) {
-            identity->count = PART_CONTAINER;
-            identity->sandbox = false;
-            return true;
-        }
+            identity->count)
+            break;
     }
-    return false;
+    identity->sandbox = false;
+    identity->count = child ? PART_CONTAINER : 0;
+    return child;
 }
 
 /* Where only the kubelet's logs are in reach, a sandbox shows by having none in a pod that has a

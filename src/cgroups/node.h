@@ -56,7 +56,7 @@ struct cgroup_tree {
     struct watch *watches_by_number, *watches_by_path;
 
     struct {
-        bool full, deep, walk;
+        bool full, deep, walk, unnamed;
     } warned;
 };
 

@@ -66,6 +66,17 @@ static enum verdict keep(struct node *node, struct candidate *candidate)
     return VERDICT_YES;
 }
 
+static void explain_id(struct cgroup_tree *tree, const struct node *node)
+{
+    if (!tree->warned.unnamed)
+        log_info(tree->log,
+                 "no name was found for %.400s, so it and any like it go by their id: reading the "
+                 "runtime's files takes root or CAP_DAC_READ_SEARCH, and in a container their "
+                 "folder under HostRoot",
+                 node->path);
+    tree->warned.unnamed = true;
+}
+
 static enum verdict decide(struct cgroup_tree *tree, struct node *node, struct catalog *catalog,
                            uint64_t now)
 {
@@ -88,6 +99,8 @@ static enum verdict decide(struct cgroup_tree *tree, struct node *node, struct c
     describe(&candidate, node, &identity);
     filter(tree, candidate.name, by_path);
     filter(tree, candidate.sum_name, by_path);
+    if (node->by_id)
+        explain_id(tree, node);
     return keep(node, &candidate);
 }
 

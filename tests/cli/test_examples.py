@@ -18,6 +18,10 @@ def read_preset(name):
 def lacks(machine_name, metric):
     if metric == "TopdownL1":
         return machine_name in ("amdzen3", "neoverse-n1")
+    if metric.startswith("memory_"):
+        return machine_name in ("amdzen3", "neoverse-n1")
+    if metric == "nps1_die_to_dram":
+        return machine_name != "amdzen3"
     return metric == "PipelineL1"
 
 

@@ -91,6 +91,7 @@ static const struct {
     {"namespace__shop pod__shop__web-0",
      POD "/" ID_B,
      {{"/var/log/containers/x", ""}, {POD_LOG, ""}}},
+    {"pod__0c5e3b1a", POD "/" ID_B, {{TASK("/run", ID_B), "{\"annotations\": {\"io.kubernetes.container.name\": \"POD\"}}"}}},
     {"k8s__aaaaaaaaaaaa pod__0c5e3b1a", POD "/" ID_A, {{NULL}}},
 };
 
@@ -219,6 +220,7 @@ static void expect_no_name(void)
     start_with_old_cgroups();
     ck_assert_series("docker__aaaaaaaaaaaa root s");
     ck_assert_uint_eq(cgroup_tree_census(host.tree).unnamed, 1);
+    ck_assert_contains(host.log.text, "CAP_DAC_READ_SEARCH");
 }
 
 START_TEST(a_broken_file_gives_the_short_id)
