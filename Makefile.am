@@ -19,7 +19,7 @@ core_libs = libcore.a $(CORE_LIBS) -lm
 
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE
+EXTRA_DIST = LICENSE debian
 EXTRA_PROGRAMS =
 noinst_PROGRAMS =
 check_PROGRAMS =

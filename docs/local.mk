@@ -8,3 +8,4 @@ EXTRA_DIST += docs/collectd-perf.1.pod docs/collectd-perf.5.pod docs/migrating.m
 EXTRA_DIST += docs/metrics.md
 EXTRA_DIST += docs/graph.png
 EXTRA_DIST += docs/events.md
+EXTRA_DIST += docs/containers.md docs/series.md

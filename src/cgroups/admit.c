@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "cgroups/select.h"
 
-static void tally(struct cgroup_tree *tree, const struct node *node, int change)
+static void tally(struct cgroup_tree *tree, const struct tree_node *node, int change)
 {
     if (node->state == STATE_SKIPPED)
         tree->census.skipped += change;
@@ -17,7 +17,7 @@ static void tally(struct cgroup_tree *tree, const struct node *node, int change)
     }
 }
 
-static void move(struct cgroup_tree *tree, struct node *node, enum state state)
+static void move(struct cgroup_tree *tree, struct tree_node *node, enum state state)
 {
     if (node->state == state)
         return;
@@ -30,7 +30,7 @@ static void move(struct cgroup_tree *tree, struct node *node, enum state state)
     tally(tree, node, 1);
 }
 
-void admit_withdraw(struct cgroup_tree *tree, struct node *node)
+void admit_withdraw(struct cgroup_tree *tree, struct tree_node *node)
 {
     bool wanted = node->state == STATE_WAITING || node->state == STATE_NAMED;
 
@@ -47,7 +47,7 @@ static bool is_full(const struct cgroup_tree *tree)
     return tree->census.named + tree->waiting >= tree->options->max_cgroups;
 }
 
-static void offer(struct cgroup_tree *tree, struct node *node)
+static void offer(struct cgroup_tree *tree, struct tree_node *node)
 {
     if (node != tree->root && is_full(tree)) {
         if (!tree->warned.full)
@@ -64,7 +64,7 @@ static void offer(struct cgroup_tree *tree, struct node *node)
     move(tree, node, result < 0 ? STATE_SKIPPED : STATE_WAITING);
 }
 
-static void consider(struct cgroup_tree *tree, struct node *node, struct catalog *catalog,
+static void consider(struct cgroup_tree *tree, struct tree_node *node, struct catalog *catalog,
                      uint64_t now)
 {
     bool passed = select_decide(tree, node, catalog, now) == VERDICT_NO;
@@ -81,13 +81,14 @@ void admit_found(struct cgroup_tree *tree, struct catalog *catalog, uint64_t now
         consider(tree, tree->queues[STATE_FOUND], catalog, now);
 }
 
-static bool is_old_enough(const struct cgroup_tree *tree, const struct node *node, uint64_t now)
+static bool is_old_enough(const struct cgroup_tree *tree, const struct tree_node *node,
+                          uint64_t now)
 {
     return node->born == LONG_AGO || tree->options->min_age <= 0 ||
            (double)((int64_t)now - node->born) >= tree->options->min_age * SECOND;
 }
 
-static void name_if_ready(struct cgroup_tree *tree, struct node *node, struct catalog *catalog,
+static void name_if_ready(struct cgroup_tree *tree, struct tree_node *node, struct catalog *catalog,
                           uint64_t now)
 {
     enum verdict verdict = select_decide(tree, node, catalog, now);
@@ -104,7 +105,7 @@ void admit_ready(struct cgroup_tree *tree, uint64_t now)
     __attribute__((cleanup(catalog_clear))) struct catalog catalog = {
         .root = options_root(tree->options),
     };
-    struct node *node, *next;
+    struct tree_node *node, *next;
 
     admit_found(tree, &catalog, now);
     DL_FOREACH_SAFE (tree->queues[STATE_WAITING], node, next)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cgroups/catalog.h"
-#include "cgroups/node.h"
+#include "cgroups/tree_node.h"
 
 /* Offers the listener the new cgroups that are or may be selected, in the order they were found.
  * Without a catalog no file is read. */
@@ -12,4 +12,4 @@ void admit_found(struct cgroup_tree *tree, struct catalog *catalog, uint64_t now
 void admit_ready(struct cgroup_tree *tree, uint64_t now);
 
 /* Ends its series, if it has one. */
-void admit_withdraw(struct cgroup_tree *tree, struct node *node);
+void admit_withdraw(struct cgroup_tree *tree, struct tree_node *node);

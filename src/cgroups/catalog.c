@@ -13,10 +13,6 @@
 
 #define MAX_FILE_SIZE (4 << 20)
 #define MAX_FOLDER_ENTRIES 65536
-/* A parsed value takes up to 100 bytes and an object ten times that, so the size of a file alone
- * would allow a gigabyte. */
-#define MAX_VALUES 250000
-#define VALUES_PER_OBJECT 10
 
 struct record {
     UT_hash_handle hh;
@@ -27,12 +23,12 @@ struct record {
 typedef void loader(struct catalog *catalog, const char *source);
 
 DEFINE_AUTO(DIR, closedir)
-DEFINE_AUTO(struct json_tokener, json_tokener_free)
 
 void catalog_clear(struct catalog *catalog)
 {
     struct record *record = catalog->records;
 
+    node_clear(&catalog->document);
     HASH_CLEAR(hh, catalog->records);
     for (struct record *next; record; record = next) {
         next = record->hh.next;
@@ -77,48 +73,36 @@ char *catalog_read(struct catalog *catalog, const char *format, ...)
     return text;
 }
 
-static bool has_too_many_values(const char *text)
+const struct node *catalog_parse(struct catalog *catalog, const char *format, ...)
 {
-    size_t values = 0;
-
-    for (; (text = strpbrk(text, ",[{")); text++)
-        values += *text == ',' ? 1 : VALUES_PER_OBJECT;
-    return values > MAX_VALUES;
-}
-
-struct json_object *catalog_parse(struct catalog *catalog, const char *format, ...)
-{
+    struct error error;
     va_list arguments;
 
     va_start(arguments, format);
     AUTO_FREE char *text = read_file(catalog, format, arguments);
     va_end(arguments);
-    if (!text || has_too_many_values(text))
+    if (!text)
         return NULL;
-
-    AUTO(json_tokener_free) struct json_tokener *tokener = json_tokener_new();
-    if (!tokener)
-        return fail(catalog, ENOMEM);
-    const char *after_mark = text_after(text, "\xef\xbb\xbf");
-    /* json-c has no error code for a failed allocation, and may go on without a member. */
-    errno = 0;
-    struct json_object *value = json_tokener_parse_ex(tokener, after_mark ? after_mark : text, -1);
-    fail(catalog, errno);
-    return value;
+    node_clear(&catalog->document);
+    catalog->document = (struct node){0};
+    if (node_parse(&catalog->document, text, strlen(text), "", &error) < 0)
+        return fail(catalog, error.code);
+    return &catalog->document;
 }
 
-static const char *string_of(struct json_object *value)
+const struct node *catalog_member(const struct node *object, const char *key)
 {
-    if (!json_object_is_type(value, json_type_string))
-        return NULL;
-
-    const char *text = json_object_get_string(value);
-    return *text && strlen(text) == (size_t)json_object_get_string_len(value) ? text : NULL;
+    return object ? node_member(object, key) : NULL;
 }
 
-const char *catalog_string(struct json_object *object, const char *member)
+static const char *string_of(const struct node *value)
 {
-    return string_of(json_object_object_get(object, member));
+    return value && value->kind == NODE_STRING ? value->text : NULL;
+}
+
+const char *catalog_string(const struct node *object, const char *key)
+{
+    return string_of(catalog_member(object, key));
 }
 
 static bool make_key(char full[static PATH_MAX], const char *source, const char *key)
@@ -188,20 +172,14 @@ static void list(struct catalog *catalog, const char *source,
 
 static void load_podman(struct catalog *catalog, const char *source)
 {
-    AUTO(json_object_put) struct json_object *containers = catalog_parse(catalog, "%s", source);
+    const struct node *containers = catalog_parse(catalog, "%s", source);
 
-    if (!json_object_is_type(containers, json_type_array))
-        return;
-    for (size_t i = 0; i < json_object_array_length(containers); i++) {
-        struct json_object *container = json_object_array_get_idx(containers, i);
-        struct json_object *names = json_object_object_get(container, "names");
-        const char *id = catalog_string(container, "id");
-        const char *name = json_object_is_type(names, json_type_array)
-                               ? string_of(json_object_array_get_idx(names, 0))
-                               : NULL;
+    for (size_t i = 0; containers && i < containers->count; i++) {
+        const struct node *names = catalog_member(&containers->items[i], "names");
+        const char *id = catalog_string(&containers->items[i], "id");
 
-        if (id && name)
-            add(catalog, source, id, name);
+        if (id && names && string_of(names->items))
+            add(catalog, source, id, string_of(names->items));
     }
 }
 

@@ -2,21 +2,20 @@
  * they are read with limits and without waiting. */
 #pragma once
 
-#include <json.h>
 #include <limits.h>
 #include <stdbool.h>
 
 #include "base/array.h"
 #include "base/cleanup.h"
 #include "base/error.h"
-
-DEFINE_AUTO(struct json_object, json_object_put)
+#include "config/node.h"
 
 /* Serves one pass over the tree, in which a file or folder that names many containers is read
  * once. Start with all zeros but the root. */
 struct catalog {
     const char *root;
     struct record *records;
+    struct node document;
     bool starved; /* memory or descriptors ran out, so a name that was not found may yet exist */
 };
 
@@ -25,7 +24,8 @@ void catalog_clear(struct catalog *catalog);
 /* Paths in these calls are from the root. Each gives NULL for whatever is missing or broken. */
 
 char *catalog_read(struct catalog *catalog, const char *format, ...) PRINTF_LIKE(2, 3);
-struct json_object *catalog_parse(struct catalog *catalog, const char *format, ...)
+/* The result is valid until the catalog's next call. */
+const struct node *catalog_parse(struct catalog *catalog, const char *format, ...)
     PRINTF_LIKE(2, 3);
 
 /* Each reads `source` at its first use, and gives what that has for `key`. A folder that is there
@@ -42,5 +42,6 @@ const char *catalog_domain(struct catalog *catalog, const char *source, const ch
 /* From a password file: the home for a user id. */
 const char *catalog_home(struct catalog *catalog, const char *source, const char *key);
 
-/* A member that is a string, not empty and free of null bytes; else NULL. */
-const char *catalog_string(struct json_object *object, const char *member);
+/* These take NULL too. The second gives NULL unless the member is a string. */
+const struct node *catalog_member(const struct node *object, const char *key);
+const char *catalog_string(const struct node *object, const char *key);

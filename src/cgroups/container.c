@@ -41,17 +41,17 @@ static bool set_name(struct identity *identity, const char *name)
     return set_parts(identity, &name, 1);
 }
 
-static void copy_key(char key[static NAME_MAX + 1], const struct node *node)
+static void copy_key(char key[static NAME_MAX + 1], const struct tree_node *node)
 {
-    *(char *)mempcpy(key, node_component(node) + node->shape.key_start, node->shape.key_length) =
-        '\0';
+    *(char *)mempcpy(key, tree_node_component(node) + node->shape.key_start,
+                     node->shape.key_length) = '\0';
     /* A dash in the name of a slice would mean a level. */
     for (char *c = key; node->shape.key == KEY_POD_UID && (c = strchr(c, '_'));)
         *c = '-';
 }
 
 /* Where the user in whose slice a cgroup is keeps a rootless runtime's files, or NULL. */
-static const char *home_of(struct catalog *catalog, const struct node *node)
+static const char *home_of(struct catalog *catalog, const struct tree_node *node)
 {
     const char *slice = text_after(node->path, "/user.slice/user-");
     char uid[16];
@@ -61,12 +61,12 @@ static const char *home_of(struct catalog *catalog, const struct node *node)
     return catalog_home(catalog, "/etc/passwd", uid);
 }
 
-static struct json_object *docker_config(struct catalog *catalog, const struct node *node,
-                                         const char *id)
+static const struct node *docker_config(struct catalog *catalog, const struct tree_node *node,
+                                        const char *id)
 {
 #define DOCKER_CONFIG "/containers/%s/config.v2.json"
     const char *home = home_of(catalog, node);
-    struct json_object *config = NULL;
+    const struct node *config = NULL;
 
     if (home)
         config = catalog_parse(catalog, "%s/.local/share/docker" DOCKER_CONFIG, home, id);
@@ -77,23 +77,22 @@ static struct json_object *docker_config(struct catalog *catalog, const struct n
     if (config)
         return config;
 
-    AUTO(json_object_put)
-    struct json_object *daemon = catalog_parse(catalog, "/etc/docker/daemon.json");
+    const struct node *daemon = catalog_parse(catalog, "/etc/docker/daemon.json");
     const char *folder = catalog_string(daemon, "data-root");
     return folder ? catalog_parse(catalog, "/%s" DOCKER_CONFIG, folder, id) : NULL;
 }
 
-static bool find_docker(struct identity *identity, struct catalog *catalog, const struct node *node,
-                        const char *id)
+static bool find_docker(struct identity *identity, struct catalog *catalog,
+                        const struct tree_node *node, const char *id)
 {
-    AUTO(json_object_put) struct json_object *config = docker_config(catalog, node, id);
+    const struct node *config = docker_config(catalog, node, id);
     const char *name = catalog_string(config, "Name");
 
     return name && set_name(identity, name + (*name == '/'));
 }
 
-static bool find_podman(struct identity *identity, struct catalog *catalog, const struct node *node,
-                        const char *id)
+static bool find_podman(struct identity *identity, struct catalog *catalog,
+                        const struct tree_node *node, const char *id)
 {
     static const char *const lists[] = {"containers.json", "volatile-containers.json"};
     const char *home = home_of(catalog, node);
@@ -110,7 +109,7 @@ static bool find_podman(struct identity *identity, struct catalog *catalog, cons
 }
 
 /* containerd has words of its own; CRI-O and cri-dockerd pass on the kubelet's labels. */
-static bool take_labels(struct identity *identity, struct json_object *labels)
+static bool take_labels(struct identity *identity, const struct node *labels)
 {
     static const char *const vocabularies[][NAME_MAX_PARTS] = {
         {"io.kubernetes.cri.sandbox-namespace", "io.kubernetes.cri.sandbox-name",
@@ -133,7 +132,7 @@ static bool take_labels(struct identity *identity, struct json_object *labels)
 }
 
 static bool find_in_runtime(struct identity *identity, struct catalog *catalog,
-                            const struct node *node, const char *id)
+                            const struct tree_node *node, const char *id)
 {
     static const char *const bundles[][2] = {
         {"/run" CONTAINERD_TASKS, ""},     {"/run/k3s" CONTAINERD_TASKS, ""},
@@ -142,16 +141,14 @@ static bool find_in_runtime(struct identity *identity, struct catalog *catalog,
     };
 
     for (size_t i = 0; i < ARRAY_COUNT(bundles); i++) {
-        AUTO(json_object_put)
-        struct json_object *config =
+        const struct node *config =
             catalog_parse(catalog, "%s/%s%s/config.json", bundles[i][0], id, bundles[i][1]);
 
-        if (config && take_labels(identity, json_object_object_get(config, "annotations")))
+        if (config && take_labels(identity, catalog_member(config, "annotations")))
             return true;
     }
-    AUTO(json_object_put) struct json_object *config = docker_config(catalog, node, id);
-    return take_labels(identity,
-                       json_object_object_get(json_object_object_get(config, "Config"), "Labels"));
+    const struct node *config = docker_config(catalog, node, id);
+    return take_labels(identity, catalog_member(catalog_member(config, "Config"), "Labels"));
 }
 
 /* Kubernetes allows no '_' in names, and so joins them with it. `order` says which comes when. */
@@ -170,8 +167,8 @@ static bool take_joined(struct identity *identity, const char *joined, const int
 }
 
 /* The logs come first: one listing names a whole node, where each runtime file must be parsed. */
-static bool find_k8s(struct identity *identity, struct catalog *catalog, const struct node *node,
-                     const char *id)
+static bool find_k8s(struct identity *identity, struct catalog *catalog,
+                     const struct tree_node *node, const char *id)
 {
     static const int order[] = {PART_POD, PART_NAMESPACE, PART_CONTAINER};
 
@@ -180,10 +177,11 @@ static bool find_k8s(struct identity *identity, struct catalog *catalog, const s
            find_in_runtime(identity, catalog, node, id);
 }
 
-static bool find_pod(struct identity *identity, struct catalog *catalog, const struct node *pod)
+static bool find_pod(struct identity *identity, struct catalog *catalog,
+                     const struct tree_node *pod)
 {
     static const int order[] = {PART_NAMESPACE, PART_POD};
-    const struct node *child;
+    const struct tree_node *child;
     char key[NAME_MAX + 1];
 
     copy_key(key, pod);
@@ -202,12 +200,13 @@ static bool find_pod(struct identity *identity, struct catalog *catalog, const s
 
 /* Where only the kubelet's logs are in reach, a sandbox shows by having none in a pod that has a
  * folder for them. */
-static bool lacks_its_log(struct catalog *catalog, const struct node *node)
+static bool lacks_its_log(struct catalog *catalog, const struct tree_node *node)
 {
     char uid[NAME_MAX + 1];
 
-    copy_key(uid, node_parent(node));
-    return node_parent(node)->shape.kind == KIND_POD && catalog_pod_log(catalog, POD_LOGS, uid) &&
+    copy_key(uid, tree_node_parent(node));
+    return tree_node_parent(node)->shape.kind == KIND_POD &&
+           catalog_pod_log(catalog, POD_LOGS, uid) &&
            catalog_container_log(catalog, CONTAINER_LOGS, "");
 }
 
@@ -233,8 +232,8 @@ static void unescape(char *text)
 
 /* The cgroup has the name cut short and stripped of some characters; that is left in `identity`
  * for when libvirt's own file is not found. */
-static bool find_domain(struct identity *identity, struct catalog *catalog, const struct node *node,
-                        char *key)
+static bool find_domain(struct identity *identity, struct catalog *catalog,
+                        const struct tree_node *node, char *key)
 {
     const char *folder = node->shape.kind == KIND_VM ? "/run/libvirt/qemu" : "/run/libvirt/lxc";
 
@@ -248,16 +247,16 @@ static bool find_domain(struct identity *identity, struct catalog *catalog, cons
 }
 
 static bool find_machine(struct identity *identity, struct catalog *catalog,
-                         const struct node *node)
+                         const struct tree_node *node)
 {
     char path[PATH_MAX], name[NAME_MAX + 2] = "";
 
-    return file_path(path, catalog->root, "/run/systemd/machines/unit:%s", node_component(node)) ==
-               0 &&
+    return file_path(path, catalog->root, "/run/systemd/machines/unit:%s",
+                     tree_node_component(node)) == 0 &&
            readlink(path, name, sizeof name - 1) > 0 && set_name(identity, name);
 }
 
-static bool find(struct identity *identity, struct catalog *catalog, const struct node *node,
+static bool find(struct identity *identity, struct catalog *catalog, const struct tree_node *node,
                  char *key)
 {
     switch ((enum key)node->shape.key) {
@@ -285,15 +284,15 @@ static bool find(struct identity *identity, struct catalog *catalog, const struc
     return set_name(identity, key);
 }
 
-static int64_t deadline_of(const struct node *node)
+static int64_t deadline_of(const struct tree_node *node)
 {
     if (node->shape.kind != KIND_POD)
         return node->born + NAME_WAIT;
     return node->children ? node->children->born + NAME_WAIT : node->born + EMPTY_POD_WAIT;
 }
 
-int container_identify(struct identity *identity, struct catalog *catalog, const struct node *node,
-                       uint64_t now)
+int container_identify(struct identity *identity, struct catalog *catalog,
+                       const struct tree_node *node, uint64_t now)
 {
     char key[NAME_MAX + 1];
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cgroups/catalog.h"
-#include "cgroups/node.h"
+#include "cgroups/tree_node.h"
 
 struct identity {
     char parts[NAME_MAX_PARTS][NAME_MAX + 1];
@@ -18,5 +18,5 @@ static inline void identity_reset(struct identity *identity)
 }
 
 /* For a node that has a kind. Gives -EAGAIN while its name may yet appear. */
-int container_identify(struct identity *identity, struct catalog *catalog, const struct node *node,
-                       uint64_t now);
+int container_identify(struct identity *identity, struct catalog *catalog,
+                       const struct tree_node *node, uint64_t now);

@@ -9,7 +9,6 @@ libcore_a_SOURCES += \
 	src/cgroups/mount.h \
 	src/cgroups/name.c \
 	src/cgroups/name.h \
-	src/cgroups/node.h \
 	src/cgroups/pattern.c \
 	src/cgroups/pattern.h \
 	src/cgroups/scan.c \
@@ -20,5 +19,6 @@ libcore_a_SOURCES += \
 	src/cgroups/shape.h \
 	src/cgroups/tree.c \
 	src/cgroups/tree.h \
+	src/cgroups/tree_node.h \
 	src/cgroups/watch.c \
 	src/cgroups/watch.h

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "cgroups/node.h"
+#include "cgroups/tree_node.h"
 
 /* The places that a match can have reached in a pattern are the bits of one word. */
 #define MAX_COMPONENTS 63
@@ -76,25 +76,25 @@ static uint64_t arrive(const struct strings *globs, size_t place)
 }
 
 /* The places that the path of `node` leads to. */
-static uint64_t follow(const struct strings *globs, const struct node *node, bool sparing)
+static uint64_t follow(const struct strings *globs, const struct tree_node *node, bool sparing)
 {
-    if (!node_parent(node))
+    if (!tree_node_parent(node))
         return arrive(globs, 0);
 
-    uint64_t places = follow(globs, node_parent(node), sparing), next = 0;
+    uint64_t places = follow(globs, tree_node_parent(node), sparing), next = 0;
     for (size_t place = 0; place < globs->count; place++) {
         if (!(places >> place & 1))
             continue;
         if (is_deep(globs, place))
             next |= sparing && node->shape.minor ? UINT64_C(1) << place : arrive(globs, place);
-        else if (glob_matches(globs->items[place], node_component(node)))
+        else if (glob_matches(globs->items[place], tree_node_component(node)))
             next |= arrive(globs, place + 1);
     }
     return next;
 }
 
 /* Tries the patterns over paths on `node`, or else those over names on `name`. */
-static bool match(struct patterns *patterns, const struct node *node, const char *name)
+static bool match(struct patterns *patterns, const struct tree_node *node, const char *name)
 {
     bool any = false;
 
@@ -111,7 +111,7 @@ static bool match(struct patterns *patterns, const struct node *node, const char
     return any;
 }
 
-bool patterns_match_path(struct patterns *patterns, const struct node *node)
+bool patterns_match_path(struct patterns *patterns, const struct tree_node *node)
 {
     return match(patterns, node, NULL);
 }

@@ -6,7 +6,7 @@
 #include "base/array.h"
 #include "base/log.h"
 
-struct node;
+struct tree_node;
 
 struct pattern {
     const char *text;
@@ -26,5 +26,5 @@ int patterns_add(struct patterns *patterns, const char *option, const char *text
                  const struct log *log, struct error *error);
 void patterns_clear(struct patterns *patterns);
 
-bool patterns_match_path(struct patterns *patterns, const struct node *node);
+bool patterns_match_path(struct patterns *patterns, const struct tree_node *node);
 bool patterns_match_name(struct patterns *patterns, const char *name);

@@ -6,21 +6,27 @@
 #include <utlist.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "cgroups/admit.h"
 #include "cgroups/watch.h"
 
 /* A folder has a link from its parent, one from itself and one from each child. */
 #define LEAF_LINKS 2
+/* From this many children on, asking their parent about them costs less than a look at each. */
+#define MANY_CHILDREN 6
 
 struct entry {
     uint64_t id;
     char *name;
+    bool leaf; /* known to have no children, and needs no watch */
 };
 
 struct listing {
     struct entry *entries;
     size_t count;
 };
+
+#define AUTO_LISTING __attribute__((cleanup(listing_clear)))
 
 struct walk {
     struct cgroup_tree *tree;
@@ -79,19 +85,43 @@ static int list_children(struct listing *listing, int fd)
     return 0;
 }
 
-static bool is_at(const struct node *node, const struct node *parent, const char *component)
+/* A look at a cgroup makes the kernel build its inode, which is most of a scan's cost. cgroup2
+ * counts descendants, and that count can be trusted if the same children are there afterwards. */
+static bool are_all_leaves(const struct cgroup_tree *tree, const struct tree_node *parent,
+                           const struct listing *children, int fd)
 {
-    return node && node_parent(node) == parent && strcmp(node_component(node), component) == 0;
+    AUTO_LISTING struct listing again = {0};
+    char text[1024];
+
+    if (children->count < MANY_CHILDREN ||
+        file_read_value(text, sizeof text, tree->mount.path, "%s/cgroup.stat", parent->path) < 0)
+        return false;
+
+    const char *count = text_after(text, "nr_descendants ");
+    if (!count || strtoull(count, NULL, 10) != children->count || lseek(fd, 0, SEEK_SET) < 0 ||
+        list_children(&again, fd) < 0 || again.count != children->count)
+        return false;
+    for (size_t i = 0; i < again.count; i++)
+        if (again.entries[i].id != children->entries[i].id)
+            return false;
+    return true;
+}
+
+static bool is_at(const struct tree_node *node, const struct tree_node *parent,
+                  const char *component)
+{
+    return node && tree_node_parent(node) == parent &&
+           strcmp(tree_node_component(node), component) == 0;
 }
 
 /* A renamed cgroup is removed too, and found again under its new name. */
-static void remove_missing(struct cgroup_tree *tree, struct node *parent,
+static void remove_missing(struct cgroup_tree *tree, struct tree_node *parent,
                            const struct listing *listing)
 {
-    struct node *child, *next;
+    struct tree_node *child, *next;
 
     for (size_t i = 0; parent->children && i < listing->count; i++) {
-        child = node_find(tree, listing->entries[i].id);
+        child = tree_node_find(tree, listing->entries[i].id);
         if (is_at(child, parent, listing->entries[i].name))
             child->seen = true;
     }
@@ -99,7 +129,7 @@ static void remove_missing(struct cgroup_tree *tree, struct node *parent,
         if (child->seen)
             child->seen = false;
         else
-            node_remove(tree, child);
+            tree_node_remove(tree, child);
     }
 }
 
@@ -118,7 +148,7 @@ static int64_t birth_of(const struct walk *walk, const struct stat *status)
     return age > 0 ? walk->now - age : LONG_AGO;
 }
 
-static int queue_folder(struct walk *walk, const struct node *node)
+static int queue_folder(struct walk *walk, const struct tree_node *node)
 {
     uint64_t *id = ARRAY_APPEND(walk->folders, walk->folder_count);
 
@@ -128,56 +158,63 @@ static int queue_folder(struct walk *walk, const struct node *node)
     return 0;
 }
 
-static bool is_within(const struct node *node, const struct node *ancestor)
+static bool is_within(const struct tree_node *node, const struct tree_node *ancestor)
 {
     while (node && node != ancestor)
-        node = node_parent(node);
+        node = tree_node_parent(node);
     return node;
 }
 
-static int place(struct walk *walk, struct node **node, struct node *parent, uint64_t id,
+static int place(struct walk *walk, struct tree_node **node, struct tree_node *parent, uint64_t id,
                  const char *component)
 {
-    *node = node_find(walk->tree, id);
+    *node = tree_node_find(walk->tree, id);
     if (is_at(*node, parent, component))
         return 0;
     if (*node && is_within(parent, *node))
         return -ENOENT;
     if (*node)
-        node_remove(walk->tree, *node);
-    return node_add(walk->tree, node, id, parent, component, walk->now);
+        tree_node_remove(walk->tree, *node);
+    return tree_node_add(walk->tree, node, id, parent, component, walk->now);
 }
 
 /* `path` leads to the child from `fd`. The watch comes before the look, so that nothing can be
  * made between them unseen. */
-static int visit(struct walk *walk, struct node *parent, const struct entry *entry, int fd,
+static int visit(struct walk *walk, struct tree_node *parent, const struct entry *entry, int fd,
                  const char *path)
 {
-    struct node *node;
+    struct tree_node *node;
     struct stat status;
     int result = place(walk, &node, parent, entry->id, entry->name);
 
     if (result < 0)
         return result;
+    bool needs_age = walk->wall_time && (walk->tree->options->min_age > 0 || node->shape.kind);
+    if (entry->leaf && !needs_age && !node->children)
+        return 0;
     note(walk, watch_add(walk->tree, node));
     if (fstatat(fd, path, &status, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT) < 0)
         return -errno;
-    if (walk->wall_time)
+    if (needs_age)
         node->born = birth_of(walk, &status);
     return status.st_nlink != LEAF_LINKS || node->children ? queue_folder(walk, node) : 0;
 }
 
-static int read_folder(struct walk *walk, struct node *node)
+static int read_folder(struct walk *walk, struct tree_node *node)
 {
-    __attribute__((cleanup(listing_clear))) struct listing listing = {0};
+    AUTO_LISTING struct listing listing = {0};
     AUTO_CLOSE int fd = cgroup_tree_open(walk->tree, &node->cgroup);
     int result = fd < 0 ? fd : list_children(&listing, fd);
 
     if (result < 0)
         return result;
     remove_missing(walk->tree, node, &listing);
-    for (size_t i = 0; i < listing.count; i++)
+
+    bool leaves = !watch_is_on(walk->tree) && are_all_leaves(walk->tree, node, &listing, fd);
+    for (size_t i = 0; i < listing.count; i++) {
+        listing.entries[i].leaf = leaves;
         note(walk, visit(walk, node, &listing.entries[i], fd, listing.entries[i].name));
+    }
     return 0;
 }
 
@@ -196,7 +233,7 @@ static void warn_once(struct cgroup_tree *tree, const char *path, int result)
 static int finish(struct walk *walk)
 {
     for (size_t i = 0; i < walk->folder_count; i++) {
-        struct node *node = node_find(walk->tree, walk->folders[i]);
+        struct tree_node *node = tree_node_find(walk->tree, walk->folders[i]);
         int result = node ? read_folder(walk, node) : 0;
 
         /* A closed folder stays closed, and is no reason to scan again. */
@@ -209,14 +246,14 @@ static int finish(struct walk *walk)
     return walk->failure == -EACCES ? 0 : walk->failure;
 }
 
-int scan_entry(struct cgroup_tree *tree, struct node *parent, const char *component,
-               struct node *known, uint64_t now)
+int scan_entry(struct cgroup_tree *tree, struct tree_node *parent, const char *component,
+               struct tree_node *known, uint64_t now)
 {
     struct walk walk = {.tree = tree, .now = (int64_t)now};
     char path[PATH_MAX], full[PATH_MAX];
     struct stat status;
 
-    if (node_child_path(tree, path, parent, component) < 0)
+    if (tree_node_child_path(tree, path, parent, component) < 0)
         return 0;
     tree_locate(tree, full, path);
     bool exists = lstat(full, &status) == 0;
@@ -225,9 +262,9 @@ int scan_entry(struct cgroup_tree *tree, struct node *parent, const char *compon
     if (known && exists && known->cgroup.id == status.st_ino)
         return 0;
     if (known)
-        node_remove(tree, known);
+        tree_node_remove(tree, known);
     if (exists) {
-        struct entry entry = {status.st_ino, (char *)component};
+        struct entry entry = {.id = status.st_ino, .name = (char *)component};
 
         note(&walk, visit(&walk, parent, &entry, AT_FDCWD, full));
     }
@@ -242,7 +279,7 @@ int cgroup_tree_scan(struct cgroup_tree *tree, uint64_t now, struct error *error
     if (!tree->root) {
         /* The clock that stamps files. */
         walk.wall_time = (int64_t)clock_read(CLOCK_REALTIME_COARSE);
-        note(&walk, node_add(tree, &tree->root, tree->hierarchy.root_id, NULL, "", LONG_AGO));
+        note(&walk, tree_node_add(tree, &tree->root, tree->hierarchy.root_id, NULL, "", LONG_AGO));
     }
     if (tree->root) {
         note(&walk, watch_add(tree, tree->root));

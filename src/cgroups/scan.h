@@ -1,9 +1,9 @@
 /* Brings the tree in line with the mount's folders. */
 #pragma once
 
-#include "cgroups/node.h"
+#include "cgroups/tree_node.h"
 
 /* Looks at one entry of a folder, and at all below it if it is new. `known` is the node that had
  * this path, or NULL. */
-int scan_entry(struct cgroup_tree *tree, struct node *parent, const char *component,
-               struct node *known, uint64_t now);
+int scan_entry(struct cgroup_tree *tree, struct tree_node *parent, const char *component,
+               struct tree_node *known, uint64_t now);

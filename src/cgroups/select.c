@@ -11,7 +11,7 @@ struct candidate {
     char title[PATH_MAX];
 };
 
-void select_forget(struct node *node)
+void select_forget(struct tree_node *node)
 {
     if (node->cgroup.title != node->path)
         free((char *)node->cgroup.title);
@@ -20,7 +20,7 @@ void select_forget(struct node *node)
     node->cgroup.title = node->cgroup.name = node->cgroup.sum_name = NULL;
 }
 
-static void describe(struct candidate *candidate, const struct node *node,
+static void describe(struct candidate *candidate, const struct tree_node *node,
                      const struct identity *identity)
 {
     const char *parts[NAME_MAX_PARTS];
@@ -49,7 +49,7 @@ static void filter(struct cgroup_tree *tree, char *name, bool by_path)
         *name = '\0';
 }
 
-static enum verdict keep(struct node *node, struct candidate *candidate)
+static enum verdict keep(struct tree_node *node, struct candidate *candidate)
 {
     struct cgroup *cgroup = &node->cgroup;
 
@@ -66,7 +66,7 @@ static enum verdict keep(struct node *node, struct candidate *candidate)
     return VERDICT_YES;
 }
 
-static void explain_id(struct cgroup_tree *tree, const struct node *node)
+static void explain_id(struct cgroup_tree *tree, const struct tree_node *node)
 {
     if (!tree->warned.unnamed)
         log_info(tree->log,
@@ -77,8 +77,8 @@ static void explain_id(struct cgroup_tree *tree, const struct node *node)
     tree->warned.unnamed = true;
 }
 
-static enum verdict decide(struct cgroup_tree *tree, struct node *node, struct catalog *catalog,
-                           uint64_t now)
+static enum verdict decide(struct cgroup_tree *tree, struct tree_node *node,
+                           struct catalog *catalog, uint64_t now)
 {
     bool by_path = patterns_match_path(&tree->selected, node) || node == tree->root;
     struct candidate candidate;
@@ -104,8 +104,8 @@ static enum verdict decide(struct cgroup_tree *tree, struct node *node, struct c
     return keep(node, &candidate);
 }
 
-enum verdict select_decide(struct cgroup_tree *tree, struct node *node, struct catalog *catalog,
-                           uint64_t now)
+enum verdict select_decide(struct cgroup_tree *tree, struct tree_node *node,
+                           struct catalog *catalog, uint64_t now)
 {
     if (node->decided)
         return node->cgroup.title ? VERDICT_YES : VERDICT_NO;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cgroups/catalog.h"
-#include "cgroups/node.h"
+#include "cgroups/tree_node.h"
 
 enum verdict {
     VERDICT_NO,
@@ -11,8 +11,8 @@ enum verdict {
 };
 
 /* Without a catalog no file is read. After a yes or no the answer stays, and costs nothing. */
-enum verdict select_decide(struct cgroup_tree *tree, struct node *node, struct catalog *catalog,
-                           uint64_t now);
+enum verdict select_decide(struct cgroup_tree *tree, struct tree_node *node,
+                           struct catalog *catalog, uint64_t now);
 
 /* Frees its names. */
-void select_forget(struct node *node);
+void select_forget(struct tree_node *node);

@@ -5,8 +5,8 @@
 #include <utlist.h>
 
 #include "cgroups/admit.h"
-#include "cgroups/node.h"
 #include "cgroups/select.h"
+#include "cgroups/tree_node.h"
 #include "cgroups/watch.h"
 
 static int add_patterns(struct cgroup_tree *tree, struct patterns *patterns, const char *option,
@@ -47,7 +47,7 @@ int cgroup_tree_new(struct cgroup_tree **out, const struct options *options,
     return 0;
 }
 
-static void node_free(struct node *node)
+static void tree_node_free(struct tree_node *node)
 {
     select_forget(node);
     free(node);
@@ -58,12 +58,12 @@ void cgroup_tree_free(struct cgroup_tree *tree)
     if (!tree)
         return;
 
-    struct node *node = tree->nodes;
+    struct tree_node *node = tree->nodes;
     watch_close(tree);
     HASH_CLEAR(hh, tree->nodes);
-    for (struct node *next; node; node = next) {
+    for (struct tree_node *next; node; node = next) {
         next = node->hh.next;
-        node_free(node);
+        tree_node_free(node);
     }
     patterns_clear(&tree->selected);
     patterns_clear(&tree->ignored);
@@ -88,9 +88,9 @@ const char *cgroup_tree_unmatched(const struct cgroup_tree *tree, size_t index)
     return NULL;
 }
 
-struct node *node_find(const struct cgroup_tree *tree, uint64_t id)
+struct tree_node *tree_node_find(const struct cgroup_tree *tree, uint64_t id)
 {
-    struct node *node;
+    struct tree_node *node;
 
     HASH_FIND(hh, tree->nodes, &id, sizeof id, node);
     return node;
@@ -101,10 +101,10 @@ void tree_locate(const struct cgroup_tree *tree, char full[static PATH_MAX], con
     stpcpy(stpcpy(full, tree->mount.path), path[1] ? path : "");
 }
 
-int node_child_path(const struct cgroup_tree *tree, char path[static PATH_MAX],
-                    const struct node *parent, const char *component)
+int tree_node_child_path(const struct cgroup_tree *tree, char path[static PATH_MAX],
+                         const struct tree_node *parent, const char *component)
 {
-    const char *above = parent && node_parent(parent) ? parent->path : "";
+    const char *above = parent && tree_node_parent(parent) ? parent->path : "";
 
     if (strlen(tree->mount.path) + strlen(above) + 1 + strlen(component) >= PATH_MAX)
         return -ENAMETOOLONG;
@@ -112,7 +112,7 @@ int node_child_path(const struct cgroup_tree *tree, char path[static PATH_MAX],
     return 0;
 }
 
-static int refuse_deep(struct cgroup_tree *tree, const struct node *parent)
+static int refuse_deep(struct cgroup_tree *tree, const struct tree_node *parent)
 {
     if (!tree->warned.deep)
         log_warning(tree->log,
@@ -123,19 +123,19 @@ static int refuse_deep(struct cgroup_tree *tree, const struct node *parent)
     return -ENAMETOOLONG;
 }
 
-int node_add(struct cgroup_tree *tree, struct node **out, uint64_t id, struct node *parent,
-             const char *component, int64_t born)
+int tree_node_add(struct cgroup_tree *tree, struct tree_node **out, uint64_t id,
+                  struct tree_node *parent, const char *component, int64_t born)
 {
     char path[PATH_MAX];
 
-    if (node_child_path(tree, path, parent, component) < 0)
+    if (tree_node_child_path(tree, path, parent, component) < 0)
         return refuse_deep(tree, parent);
 
     size_t size = strlen(path) + 1;
-    struct node *node = malloc(sizeof *node + size);
+    struct tree_node *node = malloc(sizeof *node + size);
     if (!node)
         return -ENOMEM;
-    *node = (struct node){
+    *node = (struct tree_node){
         .cgroup = {.id = id, .parent = (struct cgroup *)parent, .path = node->path}, .born = born};
     memcpy(node->path, path, size);
     HASH_ADD(hh, tree->nodes, cgroup.id, sizeof id, node);
@@ -152,29 +152,29 @@ int node_add(struct cgroup_tree *tree, struct node **out, uint64_t id, struct no
     return 0;
 }
 
-void node_remove(struct cgroup_tree *tree, struct node *node)
+void tree_node_remove(struct cgroup_tree *tree, struct tree_node *node)
 {
-    struct node *child, *next;
+    struct tree_node *child, *next;
 
     DL_FOREACH_SAFE2 (node->children, child, next, next_sibling)
-        node_remove(tree, child);
+        tree_node_remove(tree, child);
     admit_withdraw(tree, node);
     watch_remove(tree, node);
-    DL_DELETE2(node_parent(node)->children, node, prev_sibling, next_sibling);
+    DL_DELETE2(tree_node_parent(node)->children, node, prev_sibling, next_sibling);
     HASH_DEL(tree->nodes, node);
-    node_free(node);
+    tree_node_free(node);
 }
 
 struct cgroup *cgroup_tree_add(struct cgroup_tree *tree, uint64_t id, uint64_t parent_id,
                                const char *component, uint64_t now)
 {
-    struct node *node = node_find(tree, id);
+    struct tree_node *node = tree_node_find(tree, id);
 
     if (node)
         return &node->cgroup;
 
-    struct node *parent = node_find(tree, parent_id);
-    int result = parent ? node_add(tree, &node, id, parent, component, (int64_t)now) : -ENOENT;
+    struct tree_node *parent = tree_node_find(tree, parent_id);
+    int result = parent ? tree_node_add(tree, &node, id, parent, component, (int64_t)now) : -ENOENT;
     if (result < 0) {
         /* No scan would find what is made outside a mount that shows a part of the tree. */
         tree->stale |= result == -ENOMEM || (result == -ENOENT && !tree->hierarchy.partial);
@@ -186,11 +186,11 @@ struct cgroup *cgroup_tree_add(struct cgroup_tree *tree, uint64_t id, uint64_t p
 
 void cgroup_tree_remove(struct cgroup_tree *tree, uint64_t id, uint64_t now)
 {
-    struct node *node = node_find(tree, id);
+    struct tree_node *node = tree_node_find(tree, id);
 
     (void)now;
     if (node && node != tree->root)
-        node_remove(tree, node);
+        tree_node_remove(tree, node);
 }
 
 int cgroup_tree_open(const struct cgroup_tree *tree, const struct cgroup *cgroup)

@@ -12,7 +12,7 @@
 
 struct watch {
     int number;
-    struct node *node;
+    struct tree_node *node;
     UT_hash_handle by_number, by_path;
 };
 
@@ -60,7 +60,7 @@ static void give_up(struct cgroup_tree *tree, int code, const char *remedy)
         release(tree, tree->watches_by_number);
 }
 
-static int remember(struct cgroup_tree *tree, struct node *node, int number)
+static int remember(struct cgroup_tree *tree, struct tree_node *node, int number)
 {
     struct watch *watch = calloc(1, sizeof *watch);
 
@@ -81,11 +81,11 @@ static int remember(struct cgroup_tree *tree, struct node *node, int number)
     return 0;
 }
 
-int watch_add(struct cgroup_tree *tree, struct node *node)
+int watch_add(struct cgroup_tree *tree, struct tree_node *node)
 {
     char path[PATH_MAX];
 
-    if (tree->inotify < 0 || tree->polling || find_by_path(tree, node->path))
+    if (!watch_is_on(tree) || find_by_path(tree, node->path))
         return 0;
     tree_locate(tree, path, node->path);
     int number = inotify_add_watch(tree->inotify, path, CHANGES | IN_ONLYDIR);
@@ -101,7 +101,7 @@ int watch_add(struct cgroup_tree *tree, struct node *node)
     return remember(tree, node, number);
 }
 
-void watch_remove(struct cgroup_tree *tree, const struct node *node)
+void watch_remove(struct cgroup_tree *tree, const struct tree_node *node)
 {
     struct watch *watch = find_by_path(tree, node->path);
 
@@ -144,7 +144,7 @@ static void handle(struct cgroup_tree *tree, const struct inotify_event *event, 
     if (event->mask & IN_Q_OVERFLOW)
         tree->stale = true;
     if (!parent || !(event->mask & IN_ISDIR) || !event->len ||
-        node_child_path(tree, path, parent->node, event->name) < 0)
+        tree_node_child_path(tree, path, parent->node, event->name) < 0)
         return;
 
     const struct watch *known = find_by_path(tree, path);

@@ -3,7 +3,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "cgroups/node.h"
+#include "cgroups/tree_node.h"
 
 #define SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_@-"
 
@@ -14,25 +14,25 @@ static void ignore(void *context, enum log_level level, const char *message)
     (void)context, (void)level, (void)message;
 }
 
-static struct node *descend(struct node *parent, const char *component)
+static struct tree_node *descend(struct tree_node *parent, const char *component)
 {
     size_t size = strlen(parent->path) + strlen(component) + 2;
-    struct node *node = calloc(1, sizeof *node + size);
+    struct tree_node *node = calloc(1, sizeof *node + size);
 
     stpcpy(stpcpy(stpcpy(node->path, parent->path), "/"), component);
     node->cgroup.parent = &parent->cgroup;
     node->shape = shape_of(node->path, &parent->shape);
     if (node->shape.kind) {
         assert(node->shape.key_start + node->shape.key_length <= strlen(component));
-        for (; parent; parent = node_parent(parent))
+        for (; parent; parent = tree_node_parent(parent))
             assert(parent->shape.kind != node->shape.kind);
     }
     return node;
 }
 
-static struct node *make_path(char *text)
+static struct tree_node *make_path(char *text)
 {
-    struct node *node = calloc(1, sizeof *node + 1);
+    struct tree_node *node = calloc(1, sizeof *node + 1);
 
     for (char *component; (component = strsep(&text, "/"));)
         if (*component)
@@ -40,10 +40,10 @@ static struct node *make_path(char *text)
     return node;
 }
 
-static void free_path(struct node *node)
+static void free_path(struct tree_node *node)
 {
-    if (node_parent(node))
-        free_path(node_parent(node));
+    if (tree_node_parent(node))
+        free_path(tree_node_parent(node));
     free(node);
 }
 
@@ -52,7 +52,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO_FREE char *text = strndup((const char *)data, size < PATH_MAX ? size : PATH_MAX);
     char *rest = text, names[2][SERIES_NAME_SIZE];
     struct patterns patterns = {.sparing = true};
-    struct node *nodes[2];
+    struct tree_node *nodes[2];
     struct error error;
 
     for (int i = 0; i < 2; i++) {

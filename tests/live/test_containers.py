@@ -1,10 +1,12 @@
 """Containers' series in real collectd, with made-up runtime files under a HostRoot."""
 
 import secrets
+import subprocess
 
 import pytest
 import yaml
 
+from support import BUILD
 from support.examples import CONF, code_blocks, make_old, replace
 from support.hosts import Host, contain
 
@@ -201,3 +203,26 @@ def test_the_docker_command_mounts_what_the_plugin_reads(tmp_path, mount, cgroup
     web.run("touch", 1000)
 
     assert_faults(daemon, {"docker__web": 1000})
+
+
+def test_no_failed_allocation_loses_or_changes_a_name(tmp_path, mount, cgroup):
+    host = Host(tmp_path, mount, cgroup, folders=())
+    host.path("/cgroup").mkdir()
+    mount("--bind", cgroup, host.path("/cgroup"))
+    host.docker("web")
+    host.pod("shop", "web-0", "app")
+    make_old(cgroup)
+    output = subprocess.check_output([BUILD / "fault-containers", tmp_path], text=True)
+
+    runs = [" ".join(sorted(line.split())) for line in output.splitlines()]
+    assert len(runs) > 50
+    assert set(runs) == {
+        "docker__web k8s__shop__web-0__app kubepods_slice namespace__shop pod__shop__web-0 root"
+    }
+
+
+def test_a_cgroup_below_one_of_many_siblings_is_found(cgroup, collectd):
+    leaves = [cgroup.make(f"{parent}/{number}") for parent in "ab" for number in range(20)]
+    deep = leaves[7].make("deep")
+    daemon = collectd(events=[FAULTS], Cgroup=[f"{cgroup.path}/*/*/**"], IgnoreCgroup="/")
+    assert daemon.cgroups() == {each.series for each in (*leaves, deep)}

@@ -150,6 +150,16 @@ START_TEST(an_update_reads_no_folder_until_a_notice_was_missed)
 }
 END_TEST
 
+START_TEST(the_count_of_descendants_spares_a_look_at_leaves)
+{
+    host_make("/1 /2 /3 /4 /5 /6/below");
+    /* A count that leaves out the grandchild shows whether the children were looked at. */
+    unit_write(MOUNT "/cgroup.stat", _i ? "nr_descendants 7\n" : "nr_descendants 6\n");
+    host_start();
+    ck_assert_series(_i ? "1 2 3 4 5 6 6__below root" : "1 2 3 4 5 6 root");
+}
+END_TEST
+
 START_TEST(a_path_past_the_limit_counts_in_its_ancestors)
 {
     char component[NAME_MAX + 1] = "";
@@ -240,6 +250,7 @@ TCase *change_tests(void)
     tcase_add_test(tests, without_inotify_each_update_scans);
     tcase_add_test(tests, notices_may_repeat_and_trail_a_scan);
     tcase_add_test(tests, an_update_reads_no_folder_until_a_notice_was_missed);
+    tcase_add_loop_test(tests, the_count_of_descendants_spares_a_look_at_leaves, 0, 2);
     tcase_add_test(tests, a_path_past_the_limit_counts_in_its_ancestors);
     tcase_add_test(tests, a_hundred_thousand_cgroups_leave_nothing_behind);
     tcase_add_loop_test(tests, after_any_changes_a_watched_tree_agrees_with_a_scan, 0, 20);

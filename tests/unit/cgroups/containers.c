@@ -91,7 +91,9 @@ static const struct {
     {"namespace__shop pod__shop__web-0",
      POD "/" ID_B,
      {{"/var/log/containers/x", ""}, {POD_LOG, ""}}},
-    {"pod__0c5e3b1a", POD "/" ID_B, {{TASK("/run", ID_B), "{\"annotations\": {\"io.kubernetes.container.name\": \"POD\"}}"}}},
+    {"pod__0c5e3b1a",
+     POD "/" ID_B,
+     {{TASK("/run", ID_B), "{\"annotations\": {\"io.kubernetes.container.name\": \"POD\"}}"}}},
     {"k8s__aaaaaaaaaaaa pod__0c5e3b1a", POD "/" ID_A, {{NULL}}},
 };
 
@@ -243,7 +245,7 @@ END_TEST
 
 START_TEST(a_file_with_too_many_bytes_or_values_is_not_parsed)
 {
-    const size_t size = _i ? 100000 : 5 << 20;
+    const size_t size = _i ? 1 << 20 : 5 << 20;
     AUTO_FREE char *text = malloc(size + 64);
     char *end = stpcpy(text, "{\"Name\": \"/web\", \"more\": [");
 

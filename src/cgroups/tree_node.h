@@ -22,11 +22,11 @@ enum state {
 /* Before any time that a caller gives, and far enough for any MinAge. */
 #define LONG_AGO (INT64_MIN / 2)
 
-struct node {
+struct tree_node {
     struct cgroup cgroup;
     UT_hash_handle hh; /* by id */
-    struct node *children, *prev_sibling, *next_sibling;
-    struct node *prev, *next; /* in its queue */
+    struct tree_node *children, *prev_sibling, *next_sibling;
+    struct tree_node *prev, *next; /* in its queue */
     int64_t born;
     struct shape shape;
     uint8_t state;
@@ -44,8 +44,8 @@ struct cgroup_tree {
     struct cgroup_mount mount;
     struct patterns selected, ignored;
 
-    struct node *root, *nodes;
-    struct node *queues[QUEUE_COUNT];
+    struct tree_node *root, *nodes;
+    struct tree_node *queues[QUEUE_COUNT];
     struct cgroup_census census;
     unsigned waiting;
     bool has_room; /* skipped cgroups are worth offering again */
@@ -60,28 +60,28 @@ struct cgroup_tree {
     } warned;
 };
 
-static inline struct node *node_parent(const struct node *node)
+static inline struct tree_node *tree_node_parent(const struct tree_node *node)
 {
-    return (struct node *)node->cgroup.parent;
+    return (struct tree_node *)node->cgroup.parent;
 }
 
-static inline const char *node_component(const struct node *node)
+static inline const char *tree_node_component(const struct tree_node *node)
 {
     return strrchr(node->path, '/') + 1;
 }
 
-struct node *node_find(const struct cgroup_tree *tree, uint64_t id);
+struct tree_node *tree_node_find(const struct cgroup_tree *tree, uint64_t id);
 
 /* The path that a child would have. -ENAMETOOLONG if it could not be opened. */
-int node_child_path(const struct cgroup_tree *tree, char path[static PATH_MAX],
-                    const struct node *parent, const char *component);
+int tree_node_child_path(const struct cgroup_tree *tree, char path[static PATH_MAX],
+                         const struct tree_node *parent, const char *component);
 
 /* Makes a node in STATE_FOUND; the root has no parent and the component "". */
-int node_add(struct cgroup_tree *tree, struct node **node, uint64_t id, struct node *parent,
-             const char *component, int64_t born);
+int tree_node_add(struct cgroup_tree *tree, struct tree_node **node, uint64_t id,
+                  struct tree_node *parent, const char *component, int64_t born);
 
 /* Removes its descendants too, and tells the listener. */
-void node_remove(struct cgroup_tree *tree, struct node *node);
+void tree_node_remove(struct cgroup_tree *tree, struct tree_node *node);
 
 /* A path from the mount as one from our own root; it fits for every node. */
 void tree_locate(const struct cgroup_tree *tree, char full[static PATH_MAX], const char *path);

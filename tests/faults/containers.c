@@ -1,0 +1,71 @@
+/* Names the cgroups under a HostRoot again and again, failing each allocation in turn, and prints
+ * the names of each run that got as far as a tree. Usage: fault-containers ROOT */
+#include <err.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "cgroups/tree.h"
+#include "inject.h"
+
+static int on_wanted(void *context, struct cgroup *cgroup)
+{
+    (void)context, (void)cgroup;
+    return 0;
+}
+
+static int on_named(void *context, struct cgroup *cgroup)
+{
+    (void)context;
+    printf("%s %s ", cgroup->name, cgroup->sum_name ?: "");
+    return 0;
+}
+
+static void on_dropped(void *context, struct cgroup *cgroup)
+{
+    (void)context, (void)cgroup;
+}
+
+static void on_line(void *context, enum log_level level, const char *message)
+{
+    (void)context, (void)level, (void)message;
+}
+
+static void run(const struct options *options, unsigned number)
+{
+    static const struct cgroup_listener listener = {on_wanted, on_named, on_dropped, NULL};
+    static const struct log log = {on_line, NULL};
+    AUTO(cgroup_tree_free) struct cgroup_tree *tree = NULL;
+    struct error error;
+
+    inject_plan(number);
+    inject_enable(true);
+    if (cgroup_tree_new(&tree, options, &listener, &log, &error) == 0) {
+        cgroup_tree_watch(tree);
+        cgroup_tree_scan(tree, 0, &error);
+        inject_enable(false);
+        cgroup_tree_update(tree, 60 * SECOND);
+        putchar('\n');
+    }
+    inject_enable(false);
+}
+
+int main(int count, char **arguments)
+{
+    static struct options options;
+    unsigned number = 0;
+
+    if (count != 2 || !inject_setup(FAULT_ALLOCATION))
+        errx(2, "usage: fault-containers ROOT");
+    options_init(&options);
+    options.host_root = arguments[1];
+    /* The C library keeps a few blocks from their first use. */
+    run(&options, 0);
+    do {
+        long blocks = inject_live_blocks();
+
+        run(&options, ++number);
+        if (inject_live_blocks() > blocks)
+            errx(1, "memory leaks with failure %u, in %s", number, inject_victim());
+    } while (inject_victim());
+    return 0;
+}
