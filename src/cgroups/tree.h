@@ -51,7 +51,7 @@ struct cgroup_census {
 
 /* Finds the mount and checks the patterns; the tree is empty until the first scan.
  * `options` and `log` outlive it. */
-int cgroup_tree_new(struct cgroup_tree **tree, const struct options *options,
+int cgroup_tree_new(struct cgroup_tree **out, const struct options *options,
                     const struct cgroup_listener *listener, const struct log *log,
                     struct error *error);
 /* Does not call the listener. */

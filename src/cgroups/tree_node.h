@@ -77,7 +77,7 @@ int tree_node_child_path(const struct cgroup_tree *tree, char path[static PATH_M
                          const struct tree_node *parent, const char *component);
 
 /* Makes a node in STATE_FOUND; the root has no parent and the component "". */
-int tree_node_add(struct cgroup_tree *tree, struct tree_node **node, uint64_t id,
+int tree_node_add(struct cgroup_tree *tree, struct tree_node **out, uint64_t id,
                   struct tree_node *parent, const char *component, int64_t born);
 
 /* Removes its descendants too, and tells the listener. */

@@ -36,7 +36,7 @@ static struct watch *find_by_number(const struct cgroup_tree *tree, int number)
 static void forget(struct cgroup_tree *tree, struct watch *watch)
 {
     HASH_DELETE(by_number, tree->watches_by_number, watch);
-    if (watch->by_path.tbl)
+    if (tree->watches_by_path && watch->by_path.tbl)
         HASH_DELETE(by_path, tree->watches_by_path, watch);
     free(watch);
 }
