@@ -297,9 +297,10 @@ static int select_group(const struct catalog *catalog, const char *name, struct 
 
     const struct definition *last = catalog->definitions.items[catalog->definitions.count - 1];
     catalog_offer(catalog, &nearest);
-    return error_set(error, ENOENT, "unknown metric or group \"%.200s\"%s%s", name,
-                     last->origin == ORIGIN_TABLE ? "" : " (no table has metrics for this CPU)",
-                     nearest_hint(&nearest));
+    return error_set(
+        error, ENOENT, "unknown metric or group \"%.200s\"%s%s", name,
+        last->origin == ORIGIN_TABLE ? "" : " (the EventTables have no metrics for this CPU)",
+        nearest_hint(&nearest));
 }
 
 int catalog_select(struct catalog *catalog, const char *name, struct definitions *found,

@@ -146,14 +146,18 @@ static bool is_drafted(const struct entry *entry, const struct target *target)
     return false;
 }
 
-static int judge(struct planner *planner, struct entry *entry, struct error *error)
+/* Judges those of the events from `first` up to `end` that are in no draft. */
+static int judge_rest(struct planner *planner, const struct entry *entry, unsigned first,
+                      unsigned end, struct error *error)
 {
-    bool as_written = entry->group->events.count > 1 || entry->pinned || entry->exclusive;
-    int result = as_written ? make_drafts(planner, entry, error) : 0;
+    int result = 0;
 
-    for (size_t i = 0; i < entry->uses.count && result == 0; i++)
-        if (!is_drafted(entry, entry->uses.items[i].target))
-            result = uses_judge(planner, &(struct uses){&entry->uses.items[i], 1}, error);
+    for (size_t i = 0; i < entry->uses.count && result == 0; i++) {
+        struct use *use = &entry->uses.items[i];
+
+        if (use->input >= first && use->input < end && !is_drafted(entry, use->target))
+            result = uses_judge(planner, &(struct uses){use, 1}, error);
+    }
     return result;
 }
 
@@ -264,11 +268,13 @@ static int add_output(struct planner *planner, const struct entry *entry, unsign
     return add_once(planner, &output, error);
 }
 
-static int add_outputs(struct planner *planner, const struct entry *entry, struct error *error)
+/* Adds the events from `first` up to `end`, if all of them can count. */
+static int add_outputs(struct planner *planner, const struct entry *entry, unsigned first,
+                       unsigned end, struct error *error)
 {
-    int result = 0;
+    int result = judge_rest(planner, entry, first, end, error);
 
-    for (unsigned i = 0; i < entry->events.count && result == 0; i++) {
+    for (unsigned i = first; i < end && result == 0; i++) {
         const struct event *event = &entry->events.items[i];
 
         if (!event->snapshot)
@@ -279,19 +285,34 @@ static int add_outputs(struct planner *planner, const struct entry *entry, struc
     return result;
 }
 
-static int drop(struct planner *planner, const struct document_group *group, struct error *error)
+static int drop(struct planner *planner, const char *where, const struct strings *names,
+                struct error *error)
 {
     struct plan *plan = planner->plan;
 
     if (planner->document->built_in && error->code != ENOSPC)
         return 0;
 
-    AUTO_FREE char *title = planner_group_title(group->events.items, group->events.count);
+    AUTO_FREE char *title = planner_group_title(names->items, names->count);
     if (!title)
         return error_oom(error);
-    return planner_drop(planner, group->where, title,
+    return planner_drop(planner, where, title,
                         error->code == ENOSPC ? &plan->groups_failed : &plan->groups_unsupported,
                         error);
+}
+
+/* Each match of a lone glob is a lone event. */
+static int add_lone(struct planner *planner, const struct entry *entry, struct error *error)
+{
+    int result = 0;
+
+    for (unsigned i = 0; i < entry->events.count && result == 0; i++) {
+        result = add_outputs(planner, entry, i, i + 1, error);
+        if (failure_is_local(result))
+            result = drop(planner, entry->group->where,
+                          &(struct strings){&entry->events.items[i].name, 1}, error);
+    }
+    return result;
 }
 
 static int add_group(struct planner *planner, const struct document_group *group,
@@ -302,11 +323,13 @@ static int add_group(struct planner *planner, const struct document_group *group
 
     if (result == -EINVAL)
         return error_wrap(error, "%s", group->where);
+    if (result == 0 && group->events.count == 1 && !entry.pinned && !entry.exclusive)
+        return add_lone(planner, &entry, error);
     if (result == 0)
-        result = judge(planner, &entry, error);
+        result = make_drafts(planner, &entry, error);
     if (result == 0)
-        return add_outputs(planner, &entry, error);
-    return failure_is_local(result) ? drop(planner, group, error) : result;
+        result = add_outputs(planner, &entry, 0, (unsigned)entry.events.count, error);
+    return failure_is_local(result) ? drop(planner, group->where, &group->events, error) : result;
 }
 
 int planner_add_events(struct planner *planner, struct error *error)

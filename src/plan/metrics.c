@@ -181,10 +181,11 @@ static int add_variant(struct planner *planner, const struct variant *variant, s
     enum plan_scope scope = census.uncore && !census.core     ? SCOPE_SOCKET
                             : census.uncore || census.elapsed ? SCOPE_ROOT
                                                               : SCOPE_CGROUP;
-    result = make_output(planner, variant, scope, &output, error);
+    if (make_output(planner, variant, scope, &output, error) != 0)
+        return error_result(error);
+
     struct output *added = output;
-    if (result == 0)
-        result = output_add(planner, &output, error);
+    result = output_add(planner, &output, error);
     return result == 0 && scope == SCOPE_CGROUP ? add_for_root(planner, variant, added, error)
                                                 : result;
 }

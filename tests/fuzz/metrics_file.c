@@ -1,5 +1,6 @@
 /* A metrics file, planned for a made-up hybrid machine and evaluated. */
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "plan/plan.h"

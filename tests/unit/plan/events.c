@@ -109,6 +109,20 @@ START_TEST(the_judge_costs_only_the_group_that_it_refuses)
 }
 END_TEST
 
+START_TEST(a_refused_match_of_a_glob_costs_only_itself)
+{
+    rig_use("skylakex");
+    unit_write(DEVICES "/tracepoint/type", "2\n");
+    unit_write("machine/sys/kernel/tracing/events/enable", "0\n");
+    unit_write("machine/sys/kernel/tracing/events/net/in/id", "70\n");
+    unit_write("machine/sys/kernel/tracing/events/net/out/id", "71\n");
+    rig_judge(4)->lacking = 70;
+    rig_plan(CORE("'net:*'"));
+    ck_assert_str_eq(rig_counts(), "net_out");
+    ck_assert_contains(rig.log.text, "leaving out net:in");
+}
+END_TEST
+
 START_TEST(without_a_pmu_there_is_one_message_and_software_counts)
 {
     rig_use("skylakex");
@@ -277,6 +291,7 @@ Suite *unit_suite(void)
     tcase_add_test(tests, an_unknown_event_costs_its_group_alone);
     tcase_add_test(tests, a_mistake_shows_even_in_a_group_that_the_machine_lacks);
     tcase_add_test(tests, the_judge_costs_only_the_group_that_it_refuses);
+    tcase_add_test(tests, a_refused_match_of_a_glob_costs_only_itself);
     tcase_add_test(tests, without_a_pmu_there_is_one_message_and_software_counts);
     tcase_add_test(tests, the_built_in_set_shrinks_silently_without_a_pmu);
     tcase_add_test(tests, a_hybrid_cpu_gets_a_group_for_each_core_type);
