@@ -152,7 +152,9 @@ int libpfm_list(struct listing *listing)
 
     if (libpfm_get(listing->resolver, &libpfm, listing->error) < 0)
         return -ENOMEM;
-    for (const pfm_pmu_info_t *pmu = libpfm->pmus; pmu < libpfm->pmus + libpfm->pmu_count; pmu++) {
+    for (size_t i = 0; i < libpfm->pmu_count; i++) {
+        const pfm_pmu_info_t *pmu = &libpfm->pmus[i];
+
         if (is_further_box(pmu))
             continue;
         for (int event = pmu->first_event; event >= 0; event = libpfm->event_next(event))
