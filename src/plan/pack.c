@@ -117,6 +117,19 @@ static int join_group(struct planner *planner, const struct draft *set, bool lon
     return 0;
 }
 
+/* A trial run sees a group by itself, while pinned groups will keep counters from it: on the direct
+ * engine, once for each level of cgroups. Small groups then still get their turn. */
+static bool meets_pinned(const struct planner *planner, const struct draft *set)
+{
+    const struct draft *draft;
+
+    DL_FOREACH (planner->drafts, draft)
+        if (draft->pinned && target_is_hardware(set->site) &&
+            draft->site->on.pmu == set->site->on.pmu)
+            return true;
+    return false;
+}
+
 /* Finds or makes a group that holds the whole set. Leaves `*home` NULL if it is too large. */
 static int place_set(struct planner *planner, const struct draft *set, bool lone,
                      struct draft **home, struct error *error)
@@ -130,7 +143,8 @@ static int place_set(struct planner *planner, const struct draft *set, bool lone
     int result = judged ? 1 : draft_fits(planner, set, error);
     if (result <= 0)
         return result;
-    result = set->closed ? 0 : join_group(planner, set, lone, home, error);
+    result =
+        set->closed || meets_pinned(planner, set) ? 0 : join_group(planner, set, lone, home, error);
     if (result < 0 || *home)
         return result;
     *home = draft_keep(planner, set, NULL);

@@ -22,6 +22,14 @@ START_TEST(lone_events_share_a_group_for_each_kind_of_pmu)
 }
 END_TEST
 
+START_TEST(nothing_is_merged_on_a_pmu_with_a_pinned_group)
+{
+    rig_use("skylakex");
+    rig_plan(CORE("'branches', 'cs', 'instructions', 'faults', 'cycles:D'"));
+    ck_assert_str_eq(rig_groups(), "cycles:D branches {cs,faults} instructions");
+}
+END_TEST
+
 START_TEST(a_written_group_is_opened_as_written_and_once)
 {
     rig_use("skylakex");
@@ -283,6 +291,7 @@ Suite *unit_suite(void)
     TCase *tests = rig_case("events");
 
     tcase_add_test(tests, lone_events_share_a_group_for_each_kind_of_pmu);
+    tcase_add_test(tests, nothing_is_merged_on_a_pmu_with_a_pinned_group);
     tcase_add_test(tests, a_written_group_is_opened_as_written_and_once);
     tcase_add_test(tests, an_event_listed_twice_is_sent_from_its_exact_copy);
     tcase_add_test(tests, only_a_leader_is_pinned_and_nothing_joins_it);
