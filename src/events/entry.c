@@ -61,7 +61,8 @@ int entry_read(struct entry *entry, const struct node *node, struct error *error
     if (node->kind != NODE_OBJECT)
         return error_set(error, EINVAL, "an entry must be an object, not %s",
                          node_kind_name(node->kind));
-    for (const struct node *member = node->items; member < node->items + node->count; member++) {
+    for (size_t i = 0; i < node->count; i++) {
+        const struct node *member = &node->items[i];
         size_t field = 0;
 
         while (field < FIELD_COUNT && (member->key[0] != fields[field].key[0] ||

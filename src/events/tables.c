@@ -1,6 +1,7 @@
 /* Which table files belong to a machine. */
 #include "events/tables.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -208,7 +209,9 @@ static int read_mapfile(const char *top, const char *architecture, char folder[s
         result = file_path(folder, top, "%s", "");
     result = result ?: file_path(path, folder, "/mapfile.csv");
     result = result ?: file_read_regular(path, MAX_MAPFILE_SIZE, text, &size);
-    return result ?: strlen(*text) < size ? -EILSEQ : 0;
+    if (result != 0)
+        return result;
+    return strlen(*text) < size ? -EILSEQ : 0;
 }
 
 static int load(struct table_loader *loader, const char *top)
@@ -227,7 +230,7 @@ static int load(struct table_loader *loader, const char *top)
         return 0;
     }
     int result = read_mapfile(top, search.cpu.architecture, folder, &mapfile);
-    if (result < 0) {
+    if (result != 0) {
         snprintf(tables->absence, sizeof tables->absence,
                  "cannot read the %s mapfile.csv in %.150s (%s): point EventTables at a kernel's "
                  "pmu-events/arch folder or an intel/perfmon checkout",
@@ -274,4 +277,6 @@ void tables_free(struct tables *tables)
     free(tables->metrics);
     strings_clear(&tables->texts);
     free(tables);
+    /* Megabytes of small blocks lay below the plan's, where free() cannot give them back. */
+    malloc_trim(0);
 }

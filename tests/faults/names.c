@@ -27,7 +27,9 @@ static char *describe(const struct event_list *found)
     size_t size;
     FILE *stream = open_memstream(&text, &size);
 
-    for (const struct event *event = found->items; event < found->items + found->count; event++) {
+    for (size_t item = 0; item < found->count; item++) {
+        const struct event *event = &found->items[item];
+
         fprintf(stream, "%s %g %s ", event->name, event->scale, event->unit ?: "");
         for (size_t i = 0; i < event->target_count; i++)
             record_target(stream, event, &event->targets[i], true);
