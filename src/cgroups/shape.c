@@ -12,7 +12,7 @@ struct form {
     const char *prefix, *suffix;
     enum key key;
     enum kind kind;
-    const char *parent; /* the component that it must be in, or NULL */
+    const char *parent; /* the name or the whole path of the cgroup that it must be in, or NULL */
 };
 
 /* The first that fits counts. */
@@ -28,7 +28,7 @@ static const struct form forms[] = {
     {"", "", KEY_BARE_ID, KIND_DOCKER, NULL},
     {"lxc.payload.", "", KEY_NAME, KIND_LXC, NULL},
     {"", "", KEY_NAME, KIND_LXC, "lxc.payload"},
-    {"", "", KEY_NAME, KIND_LXC, "lxc"},
+    {"", "", KEY_NAME, KIND_LXC, "/lxc"},
     {"machine-qemu\\x2d", ".scope", KEY_DOMAIN, KIND_VM, NULL},
     {"machine-lxc\\x2d", ".scope", KEY_DOMAIN, KIND_LXC, NULL},
     {"qemu-", ".libvirt-qemu", KEY_DOMAIN, KIND_VM, NULL},
@@ -44,8 +44,11 @@ static bool is_inside(const char *path, const char *component, const char *paren
 {
     size_t length = strlen(parent);
 
-    return (size_t)(component - path) >= length + 2 && *(component - length - 2) == '/' &&
-           memcmp(component - length - 1, parent, length) == 0;
+    if ((size_t)(component - path) <= length || memcmp(component - length - 1, parent, length) != 0)
+        return false;
+
+    const char *start = component - length - 1;
+    return *parent == '/' ? start == path : start[-1] == '/';
 }
 
 /* Sets the kind and key if `component` has this form from `start` on. */

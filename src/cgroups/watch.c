@@ -89,13 +89,15 @@ int watch_add(struct cgroup_tree *tree, struct tree_node *node)
         return 0;
     tree_locate(tree, path, node->path);
     int number = inotify_add_watch(tree->inotify, path, CHANGES | IN_ONLYDIR);
-    if (number < 0 && errno == ENOSPC) {
-        give_up(tree, ENOSPC, ": raise the sysctl fs.inotify.max_user_watches");
+    if (number < 0 && (errno == ENOSPC || errno == EACCES)) {
+        give_up(tree, errno,
+                errno == ENOSPC ? ": raise the sysctl fs.inotify.max_user_watches"
+                                : ": grant CAP_DAC_READ_SEARCH");
         return 0;
     }
     /* Events cannot find a node that has no watch, so a scan has to. */
     if (number < 0 || find_by_number(tree, number)) {
-        tree->stale |= number >= 0 || errno != EACCES;
+        tree->stale = true;
         return 0;
     }
     return remember(tree, node, number);

@@ -1,5 +1,5 @@
 /* Names the cgroups under a HostRoot again and again, failing each allocation in turn, and prints
- * the names of each run that got as far as a tree. Usage: fault-containers ROOT */
+ * the names of each run that got as far as a tree. Usage: faults-containers ROOT */
 #include <err.h>
 #include <stdio.h>
 
@@ -55,7 +55,7 @@ int main(int count, char **arguments)
     unsigned number = 0;
 
     if (count != 2 || !inject_setup(FAULT_ALLOCATION))
-        errx(2, "usage: fault-containers ROOT");
+        errx(2, "usage: faults-containers ROOT");
     options_init(&options);
     options.host_root = arguments[1];
     /* The C library keeps a few blocks from their first use. */

@@ -6,6 +6,6 @@ noinst_PROGRAMS += faults-names
 faults_names_SOURCES = tests/faults/names.c tests/faults/inject.c tests/faults/inject.h
 faults_names_LDADD = $(core_libs)
 
-noinst_PROGRAMS += fault-containers
-fault_containers_SOURCES = tests/faults/containers.c tests/faults/inject.c tests/faults/inject.h
-fault_containers_LDADD = $(core_libs)
+noinst_PROGRAMS += faults-containers
+faults_containers_SOURCES = tests/faults/containers.c tests/faults/inject.c tests/faults/inject.h
+faults_containers_LDADD = $(core_libs)

@@ -212,7 +212,7 @@ def test_no_failed_allocation_loses_or_changes_a_name(tmp_path, mount, cgroup):
     host.docker("web")
     host.pod("shop", "web-0", "app")
     make_old(cgroup)
-    output = subprocess.check_output([BUILD / "fault-containers", tmp_path], text=True)
+    output = subprocess.check_output([BUILD / "faults-containers", tmp_path], text=True)
 
     runs = [" ".join(sorted(line.split())) for line in output.splitlines()]
     assert len(runs) > 50

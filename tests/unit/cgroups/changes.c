@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <poll.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -120,6 +121,31 @@ START_TEST(without_inotify_each_update_scans)
     ck_assert_series("root");
     ck_assert_uint_eq(host.log.warnings, 1);
     ck_assert_contains(host.log.text, "fs.inotify.max_user_instances");
+}
+END_TEST
+
+START_TEST(when_watches_run_out_each_update_scans)
+{
+    /* A user namespace has a limit of its own, which this process may lower. */
+    AUTO_CLOSE int limit = unshare(CLONE_NEWUSER) == 0
+                               ? open("/proc/sys/user/max_inotify_watches", O_WRONLY | O_CLOEXEC)
+                               : -1;
+    if (limit < 0 || write(limit, "2", 1) != 1) {
+        perror("skipped, as the limit on watches cannot be set in a user namespace");
+        return;
+    }
+    host_start_watch();
+    host_make("/a/b");
+    host_wait(1);
+    ck_assert_series("a a__b root");
+    ck_assert_uint_eq(kernel_watches(), 0);
+    host_remove("/a/b");
+    host_make("/c");
+    host_wait(1);
+    ck_assert_series("a c root");
+    ck_assert(!has_notice());
+    ck_assert_uint_eq(host.log.warnings, 1);
+    ck_assert_contains(host.log.text, "fs.inotify.max_user_watches");
 }
 END_TEST
 
@@ -248,6 +274,7 @@ TCase *change_tests(void)
     tcase_add_loop_test(tests, a_renamed_cgroup_and_its_children_get_new_series, 0, 2);
     tcase_add_test(tests, an_overflow_of_the_queue_loses_no_cgroup);
     tcase_add_test(tests, without_inotify_each_update_scans);
+    tcase_add_test(tests, when_watches_run_out_each_update_scans);
     tcase_add_test(tests, notices_may_repeat_and_trail_a_scan);
     tcase_add_test(tests, an_update_reads_no_folder_until_a_notice_was_missed);
     tcase_add_loop_test(tests, the_count_of_descendants_spares_a_look_at_leaves, 0, 2);

@@ -55,7 +55,9 @@ static const struct {
     {"podman__web",
      USER "/user.slice/libpod-" ID_A ".scope",
      {{"/etc/passwd", PASSWORDS}, {"/home/u/.local/share" STORAGE "containers.json", PODMAN_LIST}}},
-    {"lxc__101 lxc__web", "/lxc.payload.web/lxc.payload.in /lxc.monitor.web /lxc/101", {{NULL}}},
+    {"lxc__101 lxc__web",
+     "/lxc.payload.web/lxc.payload.in /lxc.monitor.web /lxc/101 /jobs/lxc/build",
+     {{NULL}}},
     {"lxc__box vm__db-1 vm__mail",
      "/machine.slice/machine-qemu\\x2d3\\x2ddb\\x2d1.scope/libvirt/vcpu0 "
      "/machine/qemu-4-mail.libvirt-qemu /machine.slice/machine-lxc\\x2d812\\x2dbox.scope",
