@@ -184,11 +184,17 @@ static void lose_all(struct engine *engine, struct direct_cgroup *entry)
         counting_lose(engine->counting, entry->tracked.owner, i, NULL);
 }
 
+/* A root that is ignored would only compete with the others for the PMU. */
+static bool is_unwanted(const struct engine *engine, const struct direct_cgroup *entry)
+{
+    return entry == engine->root && !entry->cgroup->name;
+}
+
 static void repair(struct engine *engine, struct direct_cgroup *entry, int cpu)
 {
     AUTO_CLOSE int fd = -1;
 
-    if (!entry->cgroup || open_folder(engine, entry->cgroup, &fd) < 0)
+    if (!entry->cgroup || is_unwanted(engine, entry) || open_folder(engine, entry->cgroup, &fd) < 0)
         return;
     if (!entry->stations[cpu])
         entry->stations[cpu] = station_new(&engine->counting->core, cpu, fd < 0);
@@ -206,20 +212,15 @@ static void direct_cpu_start(struct engine *engine, int cpu)
     idle_read(engine->idle);
 }
 
-static void direct_cpu_stop(struct engine *engine, int cpu)
-{
-    struct direct_cgroup *lists[] = {engine->cgroups, engine->leaving}, *entry;
-
-    for (size_t i = 0; i < ARRAY_COUNT(lists); i++)
-        DL_FOREACH (lists[i], entry)
-            station_free(engine->counting, TAKE(entry->stations[cpu]));
-}
-
 static void read_cgroup(struct engine *engine, struct direct_cgroup *entry, int cpu)
 {
     struct counting *counting = engine->counting;
     uint64_t *topmost = &engine->topmost[(size_t)cpu * counting->core.width];
 
+    if (is_unwanted(engine, entry)) {
+        station_free(counting, TAKE(entry->stations[cpu]));
+        return;
+    }
     if (!entry->stations[cpu]) {
         lose_all(engine, entry);
         repair(engine, entry, cpu);
@@ -236,6 +237,23 @@ static void read_cgroup(struct engine *engine, struct direct_cgroup *entry, int 
             topmost[slot] += counting->growth[slot];
     }
     counting->sink.charge(counting->sink.context, entry->tracked.owner, counting->growth);
+}
+
+/* What the counters held when they died is still charged. */
+static void direct_cpu_stop(struct engine *engine, int cpu)
+{
+    struct direct_cgroup *lists[] = {engine->leaving, engine->cgroups}, *entry;
+
+    idle_stop(engine->idle, cpu);
+    for (size_t i = 0; i < ARRAY_COUNT(lists); i++)
+        DL_FOREACH (lists[i], entry) {
+            if (!entry->stations[cpu])
+                continue;
+            entry->stations[cpu]->dead = true;
+            read_cgroup(engine, entry, cpu);
+            station_free(engine->counting, TAKE(entry->stations[cpu]));
+        }
+    engine->counting->sink.cpu_done(engine->counting->sink.context, cpu);
 }
 
 static void read_list(struct engine *engine, struct direct_cgroup *list)

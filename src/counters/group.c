@@ -130,6 +130,23 @@ int group_read(const struct machine *machine, size_t count, int leader_fd,
     return (size_t)length == size && reading->count == count ? 0 : -ENODEV;
 }
 
+int group_read_remains(const struct machine *machine, size_t count, const int *fds,
+                       struct group_reading *reading)
+{
+    int result = group_read(machine, count, fds[0], reading);
+
+    if (result != -ENODEV)
+        return result;
+    /* Each read lands in the first place, so the leader, whose times they share, comes last. */
+    while (count--) {
+        result = group_read(machine, 1, fds[count], reading);
+        if (result < 0)
+            return result;
+        reading->values[count] = reading->values[0];
+    }
+    return 0;
+}
+
 const struct plan_counter group_dummy = {
     .name = "a software event",
     .attr = {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY},

@@ -27,6 +27,10 @@ void group_close(const struct machine *machine, size_t count, int *fds);
 int group_read(const struct machine *machine, size_t count, int leader_fd,
                struct group_reading *reading);
 
+/* The same for a group whose CPU has been offline: each member then gives its own last value. */
+int group_read_remains(const struct machine *machine, size_t count, const int *fds,
+                       struct group_reading *reading);
+
 /* Counts nothing and costs nothing. */
 extern const struct plan_counter group_dummy;
 

@@ -114,6 +114,12 @@ void idle_subtract(struct idle *idle, int cpu, const uint64_t *cgroups, uint64_t
     idle->cpus[cpu].pending = 0;
 }
 
+void idle_stop(struct idle *idle, int cpu)
+{
+    /* More than any clock has counted, which leaves what the cgroups account for. */
+    idle->cpus[cpu].pending = INT64_MAX / 2;
+}
+
 void idle_restart(struct idle *idle, int cpu)
 {
     size_t counters = idle->counting->core.counters;

@@ -16,5 +16,8 @@ bool idle_read(struct idle *idle);
  * topmost cgroups there, which the host's never falls short of. */
 void idle_subtract(struct idle *idle, int cpu, const uint64_t *cgroups, uint64_t *host);
 
+/* A CPU has been offline, so how long it idled while its counters lived cannot be told. */
+void idle_stop(struct idle *idle, int cpu);
+
 /* Forgets what is owed, as the CPU's counters start anew. */
 void idle_restart(struct idle *idle, int cpu);

@@ -106,7 +106,9 @@ static bool read_group(struct counting *counting, struct station *station,
 {
     const struct plan_counter *counters = &counting->plan->counters[station->layout->first_counter];
     struct group_reading reading;
-    int result = group_read(counting->machine, group->count, station->fds[group->first], &reading);
+    const int *fds = &station->fds[group->first];
+    int result = station->dead ? group_read_remains(counting->machine, group->count, fds, &reading)
+                               : group_read(counting->machine, group->count, fds[0], &reading);
 
     if (result < 0) {
         station_fail(counting, station, group, -result, owner);

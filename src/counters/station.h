@@ -8,6 +8,7 @@ struct station {
     const struct layout *layout;
     int cpu;
     bool host;       /* it counts everything on the CPU, not one cgroup */
+    bool dead;       /* the CPU has been offline, so the next read is the last */
     int *fds;        /* for each counter's slot; -1 while its group is closed */
     uint64_t last[]; /* the row as it was last read */
 };

@@ -21,7 +21,7 @@ void health_review(const struct ledger *ledger, struct group_health *groups, dou
             percents[i] = 0;
         group->starved_for = starved ? group->starved_for + length : 0;
         group->enabled = group->running = 0;
-        if (group->starved_for < STARVED_AFTER || group->warned)
+        if (group->starved_for < STARVED_AFTER || group->warned || counting->warned[i])
             continue;
         group->warned = true;
         log_warning(counting->log,

@@ -154,11 +154,12 @@ START_TEST(counting_resumes_after_hotplug)
     fake_read(1);
     ck_assert_uint_eq(fake_total(SAMPLE_COUNT, "a", "cycles"), 100);
 
+    count_both("/a", 2, 4000);
     fake_unplug(2);
     if (!back_within_the_interval) {
         fake_read(1);
         fake_read(1);
-        ck_assert_uint_eq(fake_total(SAMPLE_COUNT, "a", "cycles"), 100);
+        ck_assert_uint_eq(fake_total(SAMPLE_COUNT, "a", "cycles"), 4100);
     }
     fake_plug(1);
     fake_plug(2);
@@ -169,8 +170,8 @@ START_TEST(counting_resumes_after_hotplug)
     count_both("/a", 1, 20);
     count_both("/a", 2, 3);
     fake_read(1);
-    ck_assert_uint_eq(fake_total(SAMPLE_COUNT, "a", "cycles"), 123);
-    ck_assert_uint_eq(fake_total(SAMPLE_COUNT, "a", "instructions"), 246);
+    ck_assert_uint_eq(fake_total(SAMPLE_COUNT, "a", "cycles"), 4123);
+    ck_assert_uint_eq(fake_total(SAMPLE_COUNT, "a", "instructions"), 8246);
     ck_assert_uint_eq(fake.log.warnings, 0);
     fake_stop();
 }

@@ -57,13 +57,13 @@ static ssize_t fake_read_group(void *context, int fd, void *buffer, size_t size)
     unsigned hardware = 0;
 
     (void)context;
-    if (!leader->open || !leader->started)
+    if (!leader->open || !(leader->started || leader->dead))
         abort();
     fake.reads++;
     if (leader->cpu == fake.read_fails_on && leader->attr.config != PERF_COUNT_SW_DUMMY)
         return fake.read_result;
     for (int i = fd; i < FAKE_EVENTS && !(leader->dead && reading.count); i++) {
-        if (!fake.events[i].open || fake.events[i].leader != fd)
+        if (!fake.events[i].open || (fake.events[i].leader != fd && i != fd))
             continue;
         reading.values[reading.count++] = fake.events[i].value;
         hardware += fake.events[i].attr.type != PERF_TYPE_SOFTWARE;
