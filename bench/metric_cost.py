@@ -28,7 +28,9 @@ class Cost(NamedTuple):
 def cgroup_metrics(root: Path) -> list[str]:
     """All of the machine's that a cgroup has, shuffled the same way in each run."""
     flags = ["--json", "--host-root", str(root), "--event-tables", str(TABLES)]
-    lines = subprocess.check_output([monitors.COMMAND, "list", *flags]).splitlines()
+    lines = subprocess.check_output(
+        [monitors.COMMAND, "list", *flags], stderr=subprocess.DEVNULL
+    ).splitlines()
     names = sorted(row["metric"] for row in map(json.loads, lines) if row.get("scope") == "cgroup")
     random.Random(1).shuffle(names)
     return names
@@ -59,7 +61,9 @@ def dispatch_per_value(tree: Tree) -> float:
 def run_machine(root: Path, dispatch: list[float]) -> list[list[str]]:
     names = cgroup_metrics(root)
     sizes = [20, 50, 100, 200, len(names)]
-    costs = {size: [mean_cost(root, names, size) for _ in range(ROUNDS)] for size in sizes}
+    costs: dict[int, list[Cost]] = {size: [] for size in sizes}
+    for size in sizes * ROUNDS:
+        costs[size].append(mean_cost(root, names, size))
     rows = [["metrics", "operations", "ms for 1,000 cgroups", "ns a value", "planning, ms"]]
     for size, rounds in costs.items():
         rows.append(

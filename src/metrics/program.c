@@ -2,7 +2,7 @@
 
 #include <errno.h>
 #include <math.h>
-#include <stdint.h>
+#include <sys/param.h>
 
 #include "base/hash.h"
 
@@ -27,6 +27,14 @@ struct copied_step {
     int number;
 };
 
+/* A step as it is run. Those of one depth and operation form a batch, which needs no branch. */
+struct instruction {
+    struct step step;
+    int result;
+    unsigned depth;
+    unsigned batch_size; /* of a batch's first */
+};
+
 struct program {
     struct step *steps;
     double *values;
@@ -35,6 +43,8 @@ struct program {
     unsigned round;
     size_t copied;
     struct known_step *known;
+    struct instruction *instructions; /* once it is sealed */
+    bool had_nan;
 };
 
 struct program *program_new(void)
@@ -42,7 +52,7 @@ struct program *program_new(void)
     return calloc(1, sizeof(struct program));
 }
 
-void program_seal(struct program *program)
+static void end_building(struct program *program)
 {
     HASH_RELEASE(program->known, free);
     free(TAKE(program->copies));
@@ -52,7 +62,8 @@ void program_free(struct program *program)
 {
     if (!program)
         return;
-    program_seal(program);
+    end_building(program);
+    free(program->instructions);
     free(program->steps);
     free(program->values);
     free(program);
@@ -242,31 +253,95 @@ int program_copy(struct program *to, struct program *from, int step, program_bin
     }
 }
 
-const double *program_run(struct program *program, const double *inputs, double seconds)
+static int compare_instructions(const void *left_item, const void *right_item)
 {
+    const struct instruction *left = left_item, *right = right_item;
+
+    if (left->depth != right->depth)
+        return left->depth < right->depth ? -1 : 1;
+    return (int)left->step.operation - (int)right->step.operation;
+}
+
+int program_seal(struct program *program)
+{
+    struct instruction *all = calloc(program->count + 1, sizeof *all);
+
+    if (!all)
+        return -ENOMEM;
+    for (size_t i = 0; i < program->count; i++) {
+        all[i] = (struct instruction){program->steps[i], (int)i, 0, 1};
+        for (int j = 0; j < operand_count(&all[i].step); j++)
+            all[i].depth = MAX(all[i].depth, all[all[i].step.operands[j]].depth + 1);
+    }
+    qsort(all, program->count, sizeof *all, compare_instructions);
+    for (size_t i = program->count; i > 1; i--)
+        if (compare_instructions(&all[i - 2], &all[i - 1]) == 0)
+            all[i - 2].batch_size += all[i - 1].batch_size;
+    program->instructions = all;
+    end_building(program);
+    return 0;
+}
+
+/* Inlined with a constant operation, this is one tight loop. */
+static inline __attribute__((always_inline)) void
+run_binary(enum operation operation, const struct instruction *batch, double *values)
+{
+    for (const struct instruction *next = batch; next < batch + batch->batch_size; next++)
+        values[next->result] =
+            compute(operation, values[next->step.operands[0]], values[next->step.operands[1]]);
+}
+
+static void run_batch(struct program *program, const struct instruction *batch,
+                      const double *inputs, double seconds)
+{
+    const struct instruction *end = batch + batch->batch_size;
     double *values = program->values;
 
-    for (size_t i = 0; i < program->count; i++) {
-        const struct step *step = &program->steps[i];
-        const int *operands = step->operands;
-
-        switch (step->operation) {
-        case OP_CONSTANT:
-            break;
-        case OP_INPUT:
-            values[i] = inputs[operands[0]];
-            break;
-        case OP_SECONDS:
-            values[i] = seconds;
-            break;
-        case OP_SELECT:
-            values[i] = values[operands[values[operands[1]] != 0 ? 0 : 2]];
-            break;
-        default:
-            values[i] = compute(step->operation, values[operands[0]], values[operands[1]]);
+    switch (batch->step.operation) {
+    case OP_CONSTANT:
+        break;
+    case OP_INPUT:
+        for (; batch < end; batch++) {
+            values[batch->result] = inputs[batch->step.operands[0]];
+            program->had_nan |= isnan(values[batch->result]);
         }
+        break;
+    case OP_SECONDS:
+        values[batch->result] = seconds;
+        break;
+    case OP_SELECT:
+        for (; batch < end; batch++)
+            values[batch->result] =
+                values[batch->step.operands[values[batch->step.operands[1]] != 0 ? 0 : 2]];
+        break;
+    case OP_ADD:
+        run_binary(OP_ADD, batch, values);
+        break;
+    case OP_SUBTRACT:
+        run_binary(OP_SUBTRACT, batch, values);
+        break;
+    case OP_MULTIPLY:
+        run_binary(OP_MULTIPLY, batch, values);
+        break;
+    case OP_DIVIDE:
+        run_binary(OP_DIVIDE, batch, values);
+        break;
+    default:
+        run_binary(batch->step.operation, batch, values);
     }
-    return values;
+}
+
+const double *program_run(struct program *program, const double *inputs, double seconds)
+{
+    program->had_nan = false;
+    for (size_t i = 0; i < program->count; i += program->instructions[i].batch_size)
+        run_batch(program, &program->instructions[i], inputs, seconds);
+    return program->values;
+}
+
+bool program_had_nan_input(const struct program *program)
+{
+    return program->had_nan;
 }
 
 size_t program_steps_copied(const struct program *program)

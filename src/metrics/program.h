@@ -56,11 +56,14 @@ int program_copy(struct program *to, struct program *from, int step, program_bin
 /* How many steps all copies from this program have gone through. */
 size_t program_steps_copied(const struct program *program);
 
-/* Frees what only building needs. No step may be added afterwards. */
-void program_seal(struct program *program);
+/* Ends the building, and makes it ready to run. Returns 0 or -ENOMEM. */
+int program_seal(struct program *program);
 
 /* Gives the value of each step, until the next run. Allocates nothing. */
 const double *program_run(struct program *program, const double *inputs, double seconds);
+
+/* In the last run. */
+bool program_had_nan_input(const struct program *program);
 
 bool program_uses_seconds(const struct program *program);
 

@@ -99,6 +99,8 @@ static int evaluate(struct planner *planner, struct definition *definition, cons
         return step == -ENOMEM ? error_oom(error) : step;
     if (!seconds && program_uses_seconds(program))
         return error_set(error, ENOENT, "the counts lack \"duration_time\"");
+    if (program_seal(program) < 0)
+        return error_oom(error);
     *value = program_run(program, NULL, seconds ? *seconds : 0)[step];
     return 0;
 }

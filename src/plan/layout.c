@@ -159,7 +159,8 @@ int planner_lay_out(struct planner *planner)
         if (add_output(planner, output) < 0)
             return -ENOMEM;
     for (unsigned scope = 0; scope < SCOPE_COUNT; scope++)
-        if (planner->plan->metrics[scope].program)
-            program_seal(planner->plan->metrics[scope].program);
+        if (planner->plan->metrics[scope].program &&
+            program_seal(planner->plan->metrics[scope].program) < 0)
+            return -ENOMEM;
     return 0;
 }

@@ -181,7 +181,7 @@ static int add_variant(struct planner *planner, const struct variant *variant, s
     enum plan_scope scope = census.uncore && !census.core     ? SCOPE_SOCKET
                             : census.uncore || census.elapsed ? SCOPE_ROOT
                                                               : SCOPE_CGROUP;
-    if (make_output(planner, variant, scope, &output, error) != 0)
+    if (make_output(planner, variant, scope, &output, error) < 0 || !output)
         return error_result(error);
 
     struct output *added = output;

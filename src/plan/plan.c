@@ -79,12 +79,13 @@ void plan_evaluate(const struct plan_metrics *metrics, const double *counts, dou
         return;
 
     const double *steps = program_run(metrics->program, counts, seconds);
+    bool some_unknown = program_had_nan_input(metrics->program);
     for (size_t i = 0; i < metrics->count; i++) {
         const struct plan_metric *metric = &metrics->items[i];
 
         /* A comparison or an `if` would hide that an input is unknown. */
         values[i] = steps[metric->step];
-        for (size_t j = 0; j < metric->inputs.count; j++)
+        for (size_t j = 0; some_unknown && j < metric->inputs.count; j++)
             if (isnan(counts[metric->inputs.items[j]]))
                 values[i] = NAN;
     }

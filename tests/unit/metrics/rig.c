@@ -68,6 +68,7 @@ static int evaluate(struct compiler *compiler, struct outcome *outcome)
 
     int step = program_copy(program, compiler->program, compiled.step, bind_event, &binding);
     ck_assert_int_ge(step, 0);
+    ck_assert_int_eq(program_seal(program), 0);
     outcome->value = program_run(program, counts, 10)[step];
     outcome->cost = program_cost(program);
     return 0;
