@@ -30,7 +30,7 @@ static void move(struct cgroup_tree *tree, struct tree_node *node, enum state st
     tally(tree, node, 1);
 }
 
-void admit_withdraw(struct cgroup_tree *tree, struct tree_node *node)
+static void withdraw(struct cgroup_tree *tree, struct tree_node *node)
 {
     bool wanted = node->state == STATE_WAITING || node->state == STATE_NAMED;
 
@@ -40,6 +40,24 @@ void admit_withdraw(struct cgroup_tree *tree, struct tree_node *node)
         tree->has_room = true;
     }
     move(tree, node, STATE_PASSED);
+}
+
+/* A pod too brief for series of its own is still part of its namespace's sum. */
+static void add_to_sum(struct cgroup_tree *tree, struct tree_node *pod)
+{
+    AUTO_CATALOG struct catalog catalog = {.root = options_root(tree->options)};
+
+    if (select_decide(tree, pod, &catalog, 0) != VERDICT_YES || !pod->cgroup.sum_name)
+        return;
+    free((char *)TAKE(pod->cgroup.name));
+    tree->listener.named(tree->listener.context, &pod->cgroup);
+}
+
+void admit_remove(struct cgroup_tree *tree, struct tree_node *node)
+{
+    if (node->state == STATE_WAITING && node->shape.kind == KIND_POD)
+        add_to_sum(tree, node);
+    withdraw(tree, node);
 }
 
 static bool is_full(const struct cgroup_tree *tree)
@@ -94,7 +112,7 @@ static void name_if_ready(struct cgroup_tree *tree, struct tree_node *node, stru
     enum verdict verdict = select_decide(tree, node, catalog, now);
 
     if (verdict == VERDICT_NO)
-        admit_withdraw(tree, node);
+        withdraw(tree, node);
     else if (verdict == VERDICT_YES && is_old_enough(tree, node, now) &&
              tree->listener.named(tree->listener.context, &node->cgroup) >= 0)
         move(tree, node, STATE_NAMED);
@@ -102,9 +120,7 @@ static void name_if_ready(struct cgroup_tree *tree, struct tree_node *node, stru
 
 void admit_ready(struct cgroup_tree *tree, uint64_t now)
 {
-    __attribute__((cleanup(catalog_clear))) struct catalog catalog = {
-        .root = options_root(tree->options),
-    };
+    AUTO_CATALOG struct catalog catalog = {.root = options_root(tree->options)};
     struct tree_node *node, *next;
 
     admit_found(tree, &catalog, now);

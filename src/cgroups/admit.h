@@ -12,4 +12,4 @@ void admit_found(struct cgroup_tree *tree, struct catalog *catalog, uint64_t now
 void admit_ready(struct cgroup_tree *tree, uint64_t now);
 
 /* Ends its series, if it has one. */
-void admit_withdraw(struct cgroup_tree *tree, struct tree_node *node);
+void admit_remove(struct cgroup_tree *tree, struct tree_node *node);

@@ -20,6 +20,7 @@ struct catalog {
 };
 
 void catalog_clear(struct catalog *catalog);
+#define AUTO_CATALOG __attribute__((cleanup(catalog_clear)))
 
 /* Paths in these calls are from the root. Each gives NULL for whatever is missing or broken. */
 

@@ -158,7 +158,7 @@ void tree_node_remove(struct cgroup_tree *tree, struct tree_node *node)
 
     DL_FOREACH_SAFE2 (node->children, child, next, next_sibling)
         tree_node_remove(tree, child);
-    admit_withdraw(tree, node);
+    admit_remove(tree, node);
     watch_remove(tree, node);
     DL_DELETE2(tree_node_parent(node)->children, node, prev_sibling, next_sibling);
     HASH_DEL(tree->nodes, node);

@@ -74,7 +74,7 @@ void cgroup_tree_watch(struct cgroup_tree *tree);
 int cgroup_tree_fd(const struct cgroup_tree *tree);
 void cgroup_tree_notice(struct cgroup_tree *tree, uint64_t now);
 
-/* Changes that someone else saw; these touch no file. The first gives the cgroup, also if it was
+/* Changes that someone else saw; they walk no cgroup. The first gives the cgroup, also if it was
  * known; NULL if its parent is not, or memory ran out (the next update then scans). */
 struct cgroup *cgroup_tree_add(struct cgroup_tree *tree, uint64_t id, uint64_t parent_id,
                                const char *component, uint64_t now);
@@ -82,7 +82,8 @@ void cgroup_tree_remove(struct cgroup_tree *tree, uint64_t id, uint64_t now);
 
 /* Once an interval, before counts are read: names the cgroups that have become ready, and offers
  * skipped ones again. Only here and in a scan is `named` called, so a cgroup that dies between
- * two updates gets no series. Costs nothing for cgroups that are settled. */
+ * two updates gets no series. The exception is a pod, which as it is removed is named with its
+ * `sum_name` alone. Costs nothing for cgroups that are settled. */
 void cgroup_tree_update(struct cgroup_tree *tree, uint64_t now);
 
 /* An O_CLOEXEC descriptor of its folder, or a negative errno: -ENOENT also if the path now leads

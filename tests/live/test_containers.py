@@ -122,6 +122,28 @@ def test_a_namespace_keeps_the_counts_of_a_removed_pod(host, monitor, engine):
     assert daemon.cgroups() == {"root", "namespace__shop"}
 
 
+def test_a_pod_too_brief_for_series_is_in_its_namespace(host, monitor, engine):
+    daemon = monitor(Engine=engine, Cgroup=["pod__*", "namespace__*"], MinAge=3600)
+    app, _ = host.pod("batch", "job", "app")
+    daemon.settle()
+    app.run("touch", 1000)
+    (host.cgroup / "kubepods.slice").remove()
+
+    assert_faults(daemon, {"namespace__batch": 1000})
+    assert daemon.cgroups() == {"root", "namespace__batch"}
+
+
+def test_a_pod_that_lives_between_two_reads_is_in_its_namespace(host, monitor):
+    daemon = monitor(Engine="bpf", Cgroup="namespace__*", interval=2)
+    daemon.settle(reads=1)
+    app, _ = host.pod("batch", "job", "app")
+    app.run("touch", 1000)
+    (host.cgroup / "kubepods.slice").remove()
+
+    daemon.watch("namespace__batch")
+    daemon.wait(lambda: 1000 <= daemon.total("namespace__batch", FAULTS) < 1100, "the count")
+
+
 def test_in_a_container_the_series_are_those_of_the_host(host, monitor, engine):
     app, _ = host.pod("shop", "web-0", "app")
     prefix = contain(host.cgroup)
