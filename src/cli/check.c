@@ -33,8 +33,9 @@ static unsigned warn_of_patterns(const struct survey *survey, const struct log *
     for (const char *text; survey->tree && (text = cgroup_tree_unmatched(survey->tree, count));
          count++)
         log_warning(log, "Cgroup \"%s\" matches nothing now; %s", text,
-                    text[0] == '/' ? "\"*\" stays within one folder, and \"/**\" goes below"
-                                   : "a pattern without a leading \"/\" is for series names");
+                    text[0] == '/'
+                        ? "\"*\" stays within one folder, and \"/**\" goes below"
+                        : "it is tried on series names, as a path would start with \"/\"");
     return count;
 }
 
