@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <err.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -31,8 +32,10 @@ static void ignore_line(void *context, enum log_level level, const char *message
 
 static void require(const struct trial_run *run, bool holds, const char *what)
 {
-    if (!holds)
-        errx(1, "with failure %u, in %s: %s", run->number, inject_victim() ?: "nothing", what);
+    if (holds)
+        return;
+    warnx("with failure %u, in %s: %s", run->number, inject_victim() ?: "nothing", what);
+    _exit(1); /* main() says why a leak check must not run on this thread */
 }
 
 static void touch_pages(void)
@@ -142,12 +145,11 @@ static void run_without_leaks(struct trial_run *run)
     require(run, !leaks, "memory leaks");
 }
 
-int main(int count, char **arguments)
+static void *run_all(void *context)
 {
     static struct trial_run run;
+    char **arguments = context;
 
-    if (count < 6)
-        errx(2, "too few arguments");
     if (!inject_setup(strcmp(arguments[1], "calls") == 0 ? FAULT_SYSTEM_CALL : FAULT_ALLOCATION))
         err(SKIPPED, "seccomp cannot hand system calls over");
     options_init(&run.options);
@@ -157,7 +159,7 @@ int main(int count, char **arguments)
     run.options.config_file = arguments[5];
     AUTO_FREE char *pattern = text_format("%s/**", run.path);
     if (!run.child || !pattern || strings_add(&run.options.cgroups, pattern) < 0 ||
-        (count > 6 && strings_add(&run.options.metrics_files, arguments[6]) < 0))
+        (arguments[6] && strings_add(&run.options.metrics_files, arguments[6]) < 0))
         errx(1, "out of memory");
 
     run_without_leaks(&run);
@@ -166,5 +168,18 @@ int main(int count, char **arguments)
         run_without_leaks(&run);
     } while (inject_victim());
     printf("%u %u %u\n", run.number - 1, run.refused, run.whole);
-    return 0;
+    return NULL;
+}
+
+/* The main thread stays outside the seccomp filter. At exit LeakSanitizer stops all other threads,
+ * and with them the one that would answer its system calls. */
+int main(int count, char **arguments)
+{
+    pthread_t thread;
+
+    if (count < 6)
+        errx(2, "too few arguments");
+    if (pthread_create(&thread, NULL, run_all, arguments) != 0)
+        errx(1, "cannot start a thread");
+    return pthread_join(thread, NULL);
 }
