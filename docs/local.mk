@@ -9,3 +9,4 @@ EXTRA_DIST += docs/metrics.md
 EXTRA_DIST += docs/graph.png
 EXTRA_DIST += docs/events.md
 EXTRA_DIST += docs/containers.md docs/series.md
+EXTRA_DIST += docs/architecture.md
