@@ -192,6 +192,11 @@ class Running:
             return sum(map(float, re.findall(rf",([0-9.]+),\w*,{event},{path},", text)))
         return float(re.findall(rf",perf,{path.replace('/', '__')},{event},(\d+)", text)[-1])
 
+    def resident_bytes(self) -> int:
+        areas = re.split(r"(?m)^(?=[0-9a-f]+-)", Path(f"/proc/{self.pid}/smaps").read_text())
+        ours = "".join(area for area in areas if "bpf-map" not in area)
+        return 1024 * sum(map(int, re.findall(r"(?m)^Rss: +(\d+)", ours)))
+
     def descriptors(self) -> int:
         return len(os.listdir(f"/proc/{self.pid}/fd"))
 

@@ -114,7 +114,7 @@ def slab_bytes() -> int:
 
 
 def footprint(name: str, job: Job) -> list[float]:
-    """Resident MB, kernel MB and descriptors. Memory that is mapped counts as both."""
+    """Resident MB, kernel MB and descriptors. Mapped BPF maps count as the kernel's alone."""
     time.sleep(1.5)
     objects, slab = bpf_bytes(), slab_bytes()
     with monitors.run_monitor(name, job) as monitor:
@@ -122,7 +122,7 @@ def footprint(name: str, job: Job) -> list[float]:
             kernel = slab_bytes() - slab
         else:
             kernel = sum(size for key, size in bpf_bytes().items() if key not in objects)
-        return [int(monitor.status("VmRSS")) / 1e3 * 1.024, kernel / 1e6, monitor.descriptors()]
+        return [monitor.resident_bytes() / 1e6, kernel / 1e6, monitor.descriptors()]
 
 
 def run_footprints(cases: list[Case], rounds: int) -> list[list[str]]:

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "cli/output.h"
 #include "cli/paragraph.h"
@@ -138,7 +139,7 @@ static void describe_turns(FILE *out, const struct subject *subject)
     double least = 100;
 
     for (size_t i = 0; i < subject->survey->plan->group_count; i++)
-        least = fmin(least, subject->survey->running[i]);
+        least = MIN(least, subject->survey->running[i]);
     if (least < 99.5)
         fputs("the groups under 100 % take turns on the counters, so their counts are scaled "
               "estimates; for exact ones, ask for fewer events or metrics",

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 
@@ -120,7 +121,7 @@ static int add_row(struct grid *grid, const struct report *report, const struct 
         bool count = sample_is_count(sample->kind);
 
         if (sample->kind == SAMPLE_RUNNING) {
-            own[grid->column_count - 1] = fmin(own[grid->column_count - 1], sample->gauge);
+            own[grid->column_count - 1] = MIN(own[grid->column_count - 1], sample->gauge);
             continue;
         }
         const struct grid_column *column = find_column(grid, sample->name, length, !count, &last);
@@ -146,7 +147,7 @@ static void settle_counted(struct grid *grid)
 
         multiplexed |= !isnan(*counted);
         if (!*grid->rows[i].part)
-            *counted = fmin(*counted, 100);
+            *counted = MIN(*counted, 100);
     }
     grid->column_count -= !multiplexed;
 }

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 
+#define PIECE_SIZE (48 << 10)
 #define PREFIX_SIZE (SERIES_NAME_SIZE + 128)
 #define LINE_SIZE (PREFIX_SIZE + SERIES_NAME_SIZE + ROWS_NUMBER_SIZE + 32)
 
@@ -46,7 +47,7 @@ char *rows_put_gauge(char *at, double value)
     while (size * (double)unit < 1e14)
         unit *= 10;
 
-    uint64_t digits = (uint64_t)llround(size * (double)unit);
+    uint64_t digits = ((uint64_t)(2 * size * (double)unit) + 1) / 2;
     char *point = put_count(at, digits / unit);
     if (digits % unit == 0)
         return point;
@@ -100,15 +101,15 @@ static int reserve(struct rows *rows, size_t lines)
     return 0;
 }
 
-int rows_format(struct rows *rows, const struct report *report)
+int rows_format(struct rows *rows, const struct report *report, size_t *next)
 {
     char time[32];
 
     snprintf(time, sizeof time, "%" PRIu64 ".%03" PRIu64, report->time / SECOND,
              report->time % SECOND / MILLISECOND);
     rows->length = 0;
-    for (size_t i = 0; i < report->row_count; i++) {
-        const struct report_row *row = &report->rows[i];
+    while (*next < report->row_count && rows->length < PIECE_SIZE) {
+        const struct report_row *row = &report->rows[(*next)++];
 
         if (reserve(rows, row->count) < 0)
             return -ENOMEM;

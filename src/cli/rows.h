@@ -14,8 +14,9 @@ struct rows {
     size_t length, room;
 };
 
-/* Replaces the text. Returns 0 or -ENOMEM. */
-int rows_format(struct rows *rows, const struct report *report);
+/* Replaces the text with some tens of kilobytes of the report, from its row `*next` on, and moves
+ * that past them. Returns 0 or -ENOMEM. */
+int rows_format(struct rows *rows, const struct report *report, size_t *next);
 
 /* Writes a finite number to 15 digits, in at most ROWS_NUMBER_SIZE bytes; gives its end. */
 char *rows_put_gauge(char *at, double value);

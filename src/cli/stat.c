@@ -71,9 +71,11 @@ static int print_report(struct printer *printer, const struct report *report)
 {
     if (printer->table)
         return print_table(printer, report);
-    if (rows_format(&printer->rows, report) < 0)
-        return -ENOMEM;
-    fwrite(printer->rows.text, 1, printer->rows.length, stdout);
+    for (size_t next = 0; next < report->row_count;) {
+        if (rows_format(&printer->rows, report, &next) < 0)
+            return -ENOMEM;
+        fwrite(printer->rows.text, 1, printer->rows.length, stdout);
+    }
     return 0;
 }
 
@@ -117,7 +119,7 @@ static int run(struct invocation *call)
     if (ticker_init(&ticker, call, call->flags[INTERVAL]) != STATUS_OK)
         return STATUS_USAGE;
     if (!printer.table)
-        setvbuf(stdout, NULL, _IONBF, 0); /* an interval's rows go in one write */
+        setvbuf(stdout, NULL, _IONBF, 0); /* the rows come in large pieces already */
     if (monitor_open(&monitor, &call->options, &call->log, &error) < 0)
         return command_fail(call, &error);
     if (call->flags[CSV])

@@ -1,7 +1,6 @@
 /* Which table files belong to a machine. */
 #include "events/tables.h"
 
-#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -277,6 +276,4 @@ void tables_free(struct tables *tables)
     free(tables->metrics);
     strings_clear(&tables->texts);
     free(tables);
-    /* Megabytes of small blocks lay below the plan's, where free() cannot give them back. */
-    malloc_trim(0);
 }

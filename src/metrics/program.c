@@ -69,9 +69,12 @@ void program_free(struct program *program)
     free(program);
 }
 
+/* Of 64-bit integers, as in perf. */
 static double modulo(double left, double right)
 {
-    return fmod(trunc(left), trunc(right));
+    if (!(fabs(left) < 0x1p63 && fabs(right) < 0x1p63 && fabs(right) >= 1))
+        return NAN;
+    return (double)((int64_t)left % (int64_t)right);
 }
 
 /* Unlike perf's, min and max keep a NaN: a ratio that is clamped to 1 is not 1 when idle. */

@@ -1,6 +1,6 @@
 #include "monitor/health.h"
 
-#include <math.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 
@@ -42,7 +42,7 @@ void health_describe(const struct ledger *ledger, const struct group_health *gro
 
     for (size_t i = 0; i < counting->plan->group_count; i++) {
         failed += ledger->failed[i] || groups[i].starved_for >= STARVED_AFTER;
-        least = fmin(least, percents[i]);
+        least = MIN(least, percents[i]);
     }
     const struct {
         const char *name;

@@ -1,5 +1,6 @@
 #include "monitor/monitor.h"
 
+#include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -152,6 +153,9 @@ int monitor_start(struct monitor **started, struct machine *machine, struct plan
     ledger_restart(&monitor->ledger, monitor->last_read);
     if (start_thread(monitor, error) < 0)
         return error_result(error);
+    /* The event tables and the kernel's BTF lay below blocks that stay, where free() cannot give
+     * them back. */
+    malloc_trim(0);
     *started = TAKE(monitor);
     return 0;
 }

@@ -191,7 +191,7 @@ static double least_share(const struct reporter *reporter, const struct plan_cou
         const struct group_state *state = state_of(reporter, inputs->items[i]);
 
         if (state->running < state->enabled)
-            least = fmin(least, (double)state->running / (double)state->enabled);
+            least = MIN(least, (double)state->running / (double)state->enabled);
     }
     return least;
 }

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "inject.h"
@@ -87,7 +88,7 @@ static void count_something(struct trial_run *run, struct monitor *monitor)
 
     touch_pages();
     double after = read_faults(run, monitor);
-    require(run, after < 0 || after >= fmax(before, between), "a total fell");
+    require(run, after < 0 || after >= MAX(before, between), "a total fell");
     require(run, before < 0 || after < 0 || run->flagged || after >= before + 2 * PAGES,
             "counts were lost, and no error was reported");
     require(run, inject_victim() || (before >= 0 && after >= 0), "nothing was counted");

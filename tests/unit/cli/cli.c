@@ -42,7 +42,7 @@ START_TEST(rows_hold_each_series_once)
 {
     struct rows rows = {0};
 
-    ck_assert_int_eq(rows_format(&rows, &report), 0);
+    ck_assert_int_eq(rows_format(&rows, &report, &(size_t){0}), 0);
     rows.text[rows.length] = '\0';
     ck_assert_str_eq(rows.text, "1798761600.005,perf,b,cycles_u,9223372036854775807\n"
                                 "1798761600.005,perf_cpu,b,cycles_u__cpu10,7\n"
@@ -52,7 +52,7 @@ START_TEST(rows_hold_each_series_once)
                                 "1798761600.005,perf_uncore,socket0,cas,9\n"
                                 "1798761600.005,perf_health,,up,1\n");
     rows.json = true;
-    ck_assert_int_eq(rows_format(&rows, &report), 0);
+    ck_assert_int_eq(rows_format(&rows, &report, &(size_t){0}), 0);
     rows.text[rows.length] = '\0';
     ck_assert_contains(rows.text, "}\n{\"time\": 1798761600.005, \"plugin\": \"perf_metric\", "
                                   "\"instance\": \"b\", \"name\": \"ipc\", \"value\": 1.25}\n");
