@@ -121,12 +121,17 @@ static void on_dropped(void *context, struct cgroup *cgroup)
     (void)context, (void)cgroup;
 }
 
+static void on_line(void *context, enum log_level level, const char *message)
+{
+    (void)context, (void)message;
+    assert(level == LOG_LEVEL_INFO);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const struct cgroup_listener listener = {on_wanted, on_named, on_dropped, NULL};
     const struct options options = {.host_root = root, .max_cgroups = 99, .container_names = true};
-    /* Nothing here is worth a message. */
-    const struct log log = {NULL, NULL};
+    const struct log log = {on_line, NULL};
     AUTO_FREE char *name = strndup((const char *)data, size);
     AUTO(cgroup_tree_free) struct cgroup_tree *tree = NULL;
     struct error error;
