@@ -1,9 +1,9 @@
 #include "config/conf.h"
 
 #include <fnmatch.h>
+#include <glob.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <wordexp.h>
 
 #include "base/cleanup.h"
 #include "base/file.h"
@@ -39,26 +39,40 @@ static bool says(const struct statement *statement, const char *key, const char 
            (!value || strcasecmp(statement->values.items[0], value) == 0);
 }
 
+static int stops_glob(const char *path, int code)
+{
+    (void)path;
+    return code != ENOENT && code != ENOTDIR;
+}
+
 static int include(struct conf *conf, const struct file *file, const struct statement *statement)
 {
+    __attribute__((cleanup(globfree))) glob_t paths = {0};
     const char *pattern = statement->values.items[0];
-    wordexp_t paths = {0};
-    int result = 0;
 
     if (file->depth + 1 >= MAX_INCLUDE_DEPTH)
         return error_set(conf->error, ELOOP, "%s:%u: Include is nested %d deep, as in a loop",
                          file->path, statement->line, MAX_INCLUDE_DEPTH);
-    if (wordexp(pattern, &paths, WRDE_NOCMD) != 0)
-        result = error_set(conf->error, EINVAL, "%s:%u: cannot expand \"%s\"", file->path,
-                           statement->line, pattern);
-    for (size_t i = 0; result == 0 && i < paths.we_wordc; i++) {
-        if (access(paths.we_wordv[i], F_OK) == 0 || errno != ENOENT)
-            result = read_path(conf, paths.we_wordv[i], file->filter, file->depth + 1);
+    if (strchr(pattern, '$')) {
+        log_warning(conf->log,
+                    "%s:%u: not following \"%s\", which depends on the daemon's environment",
+                    file->path, statement->line, pattern);
+        return 0;
+    }
+
+    /* glob() can pass over an entry that it fails to look at. */
+    errno = 0;
+    int result = glob(pattern, GLOB_NOCHECK | GLOB_TILDE, stops_glob, &paths);
+    if (result != 0 || (errno && stops_glob(pattern, errno)))
+        return error_set(conf->error, errno, "%s:%u: cannot list %s: %m", file->path,
+                         statement->line, pattern);
+    for (size_t i = 0; result == 0 && i < paths.gl_pathc; i++) {
+        if (access(paths.gl_pathv[i], F_OK) == 0 || errno != ENOENT)
+            result = read_path(conf, paths.gl_pathv[i], file->filter, file->depth + 1);
         else if (!strpbrk(pattern, "*?["))
             log_warning(conf->log, "%s:%u: there is no %s to include", file->path, statement->line,
-                        paths.we_wordv[i]);
+                        paths.gl_pathv[i]);
     }
-    wordfree(&paths);
     return result;
 }
 
@@ -151,6 +165,11 @@ static int read_statements(struct conf *conf, struct file *file, const char *tex
     return 0;
 }
 
+static int cannot_read(struct conf *conf, const char *path, int code)
+{
+    return error_set(conf->error, code, "cannot read %s: %s", path, strerror(code));
+}
+
 static int read_file(struct conf *conf, const char *path, unsigned depth)
 {
     struct file file = {.path = path, .depth = depth};
@@ -162,7 +181,7 @@ static int read_file(struct conf *conf, const char *path, unsigned depth)
         return error_set(conf->error, EFBIG, "%s: the configuration is larger than %d MiB", path,
                          CONF_MAX_SIZE >> 20);
     if (result < 0)
-        return error_set(conf->error, -result, "cannot read %s: %s", path, strerror(-result));
+        return cannot_read(conf, path, -result);
     if (strlen(text) < size)
         return error_set(conf->error, EINVAL, "%s is UTF-16 or not text at all; save it as UTF-8",
                          path);
@@ -188,7 +207,7 @@ static int read_folder(struct conf *conf, const char *path, const char *filter, 
     int result = folder_list(&names, "", path);
 
     if (result < 0)
-        return error_set(conf->error, -result, "cannot read %s: %s", path, strerror(-result));
+        return cannot_read(conf, path, -result);
     if (names.count)
         qsort(names.items, names.count, sizeof *names.items, compare_names);
     for (size_t i = 0; result == 0 && i < names.count; i++) {
@@ -207,11 +226,11 @@ static int read_path(struct conf *conf, const char *path, const char *filter, un
     if (++conf->files > CONF_MAX_FILES)
         return error_set(conf->error, EFBIG, "%s: more than %d files are included", path,
                          CONF_MAX_FILES);
-    bool hidden = stat(path, &status) < 0 && errno == EACCES;
+    if (stat(path, &status) < 0 && errno != ENOENT)
+        return cannot_read(conf, path, errno);
     if (S_ISDIR(status.st_mode))
         return read_folder(conf, path, filter, depth);
-    if ((depth && !hidden && !S_ISREG(status.st_mode)) ||
-        (filter && fnmatch(filter, basename(path), 0) != 0))
+    if ((depth && !S_ISREG(status.st_mode)) || (filter && fnmatch(filter, basename(path), 0) != 0))
         return 0;
     return read_file(conf, path, depth);
 }

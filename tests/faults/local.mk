@@ -9,3 +9,7 @@ faults_names_LDADD = $(core_libs)
 noinst_PROGRAMS += faults-containers
 faults_containers_SOURCES = tests/faults/containers.c tests/faults/inject.c tests/faults/inject.h
 faults_containers_LDADD = $(core_libs)
+
+noinst_PROGRAMS += faults-config
+faults_config_SOURCES = tests/faults/config.c tests/faults/inject.c tests/faults/inject.h
+faults_config_LDADD = $(core_libs)
