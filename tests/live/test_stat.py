@@ -78,12 +78,13 @@ def test_csv_and_json_have_one_row_a_series_each_interval(cli, cgroup):
 
 
 @pytest.mark.parametrize("form", ["--csv", "--json"])
-def test_an_interval_is_one_write(cli, cgroup, tmp_path, form):
+def test_rows_are_written_in_large_pieces(cli, cgroup, tmp_path, form):
     cgroup.make_many(500)
     trace = tmp_path / "trace"
     strace = ["env", "ASAN_OPTIONS=detect_leaks=0", "strace", "-e", "trace=write", "-o", trace]
-    cli("stat", form, "-n", 3, "-I", 0.01, "--cgroup", cgroup.pattern, prefix=strace)
-    assert trace.read_text().count("write(1,") == 3 + (form == "--csv")
+    result = cli("stat", form, "-n", 3, "-I", 0.01, "--cgroup", cgroup.pattern, prefix=strace)
+    # The header and the end of each interval are short; any other piece has 48 KiB or more.
+    assert 3 <= trace.read_text().count("write(1,") <= 1 + 3 + len(result.stdout) // (48 << 10)
 
 
 def test_the_table_has_titles_units_and_rates(cgroup, tracefs):
