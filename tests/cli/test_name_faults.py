@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from cli.mocks import Mock
-from support import BUILD, WORKLOAD
+from support import BUILD, PATIENCE, WORKLOAD
 
 SKIPPED = 77
 FILES = {
@@ -32,9 +32,10 @@ def test_any_one_failure_leaves_no_crash_leak_or_other_encoding(cli, tmp_path, k
     cli("list", *mock.flags, "irq:*", "--save", tmp_path / "saved.json")
 
     command = [BUILD / "faults-names", kind, mock.root, mock.tables, tmp_path / "saved.json"]
-    result = subprocess.run([*command, *NAMES], capture_output=True, text=True, timeout=900)
+    result = subprocess.run([*command, *NAMES], capture_output=True, text=True, timeout=PATIENCE)
     if result.returncode == SKIPPED:
         pytest.skip(result.stderr)
     assert result.returncode == 0, result.stderr
     failures, refused = map(int, result.stdout.split())
-    assert failures > 100 and refused > 20
+    # A sanitizer has its own strdup() and the like, which cannot be failed.
+    assert failures > 40 and refused > 10

@@ -4,7 +4,6 @@
 #include <dirent.h>
 #include <err.h>
 #include <math.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -172,15 +171,9 @@ static void *run_all(void *context)
     return NULL;
 }
 
-/* The main thread stays outside the seccomp filter. At exit LeakSanitizer stops all other threads,
- * and with them the one that would answer its system calls. */
 int main(int count, char **arguments)
 {
-    pthread_t thread;
-
     if (count < 6)
         errx(2, "too few arguments");
-    if (pthread_create(&thread, NULL, run_all, arguments) != 0)
-        errx(1, "cannot start a thread");
-    return pthread_join(thread, NULL);
+    return inject_run(run_all, arguments);
 }

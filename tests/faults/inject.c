@@ -213,3 +213,10 @@ bool inject_setup(enum fault_kind kind)
                                SECCOMP_FILTER_FLAG_NEW_LISTENER, &filter);
     return listener_fd >= 0;
 }
+
+int inject_run(void *(*run)(void *), void *argument)
+{
+    pthread_t thread;
+
+    return pthread_create(&thread, NULL, run, argument) ?: pthread_join(thread, NULL);
+}

@@ -22,3 +22,8 @@ const char *inject_victim(void);
 
 /* The blocks that are allocated; constant where a sanitizer keeps that account. */
 long inject_live_blocks(void);
+
+/* Calls `run`, which calls inject_setup(), in a thread, and gives 0 once it has ended. The main
+ * thread must stay outside the seccomp filter: at exit LeakSanitizer stops all other threads, and
+ * with them the one that would answer its system calls. */
+int inject_run(void *(*run)(void *), void *argument);

@@ -80,12 +80,11 @@ static int next_descriptor(void)
     return fd;
 }
 
-int main(int count, char **arguments)
+static void *run_all(void *context)
 {
+    char **arguments = context;
     unsigned number = 0;
 
-    if (count < 6 || count > 5 + MAX_NAMES)
-        errx(2, "wrong number of arguments");
     if (!inject_setup(strcmp(arguments[1], "calls") == 0 ? FAULT_SYSTEM_CALL : FAULT_ALLOCATION))
         err(SKIPPED, "seccomp cannot hand system calls over");
     struct options options = {
@@ -102,5 +101,12 @@ int main(int count, char **arguments)
             errx(1, "failure %u, in %s, leaks", number, inject_victim());
     } while (inject_victim());
     printf("%u %u\n", number - 1, refused);
-    return 0;
+    return NULL;
+}
+
+int main(int count, char **arguments)
+{
+    if (count < 6 || count > 5 + MAX_NAMES)
+        errx(2, "wrong number of arguments");
+    return inject_run(run_all, arguments);
 }
