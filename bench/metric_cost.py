@@ -47,7 +47,7 @@ def mean_cost(root: Path, names: list[str], size: int) -> Cost:
     """Over all sets of this size that the names divide into, since formulas differ in length."""
     starts = range(0, len(names) - size + 1, size)
     costs = [measure(root, names[start : start + size]) for start in starts]
-    return Cost(*map(statistics.mean, zip(*costs)))
+    return Cost(*map(statistics.fmean, zip(*costs)))
 
 
 def dispatch_per_value(tree: Tree) -> float:
