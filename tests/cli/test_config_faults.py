@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from support import BUILD
+from support import BUILD, PATIENCE
 
 SKIPPED = 77
 DOCUMENT = {
@@ -27,7 +27,7 @@ def test_any_one_failure_leaves_no_crash_leak_or_shorter_configuration(tmp_path,
         'Include "globbed/*.conf"\nInclude "single.conf"\n'
     )
     command = [BUILD / "faults-config", kind, "main.conf", *events]
-    result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
+    result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, timeout=PATIENCE)
     if result.returncode == SKIPPED:
         pytest.skip(result.stderr)
     assert result.returncode == 0, result.stderr

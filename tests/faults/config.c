@@ -48,10 +48,10 @@ static size_t load(const char *path, const char *events)
     return length;
 }
 
-int main(int argc, char **argv)
+static void *run_all(void *arguments)
 {
-    if (argc < 3)
-        errx(2, "wrong usage");
+    char **argv = arguments;
+
     if (!inject_setup(strcmp(argv[1], "calls") == 0 ? FAULT_SYSTEM_CALL : FAULT_ALLOCATION))
         errx(SKIPPED, "this kernel cannot hand system calls over");
 
@@ -73,5 +73,12 @@ int main(int argc, char **argv)
         refused += !length;
     }
     printf("%zu %u\n", whole, refused);
-    return 0;
+    return NULL;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 3)
+        errx(2, "wrong usage");
+    return inject_run(run_all, argv);
 }

@@ -62,7 +62,8 @@ def test_it_reads_blocks_and_includes_as_the_daemon_does(cli, collectd, cgroup, 
             f'<Plugin perf>\r\n Cgroup "{cgroup.path}/{patterns}"\r\n</Plugin>\r\n'
         )
     conf = f'<Include "{folder}">\n Filter "*.conf"\n</Include>\n'
-    daemon = collectd(events=["page-faults"], Cgroup=f"{cgroup.path}/b", conf=conf)
+    leaky = ["env", "ASAN_OPTIONS=detect_leaks=0"]  # collectd itself leaks at each Include
+    daemon = collectd(events=["page-faults"], Cgroup=f"{cgroup.path}/b", conf=conf, prefix=leaky)
     daemon.settle()
 
     output = cli("check", "--strict", "--collectd-conf", daemon.conf).stdout
