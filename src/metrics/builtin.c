@@ -14,7 +14,6 @@ static const struct alternative memory_reads[] = {
     RATE("uncore_imc_free_running@data_read@", "64"),
     RATE("uncore_imc@data_reads@", "64"),
     RATE("amd_umc@event=0xa,rdwrmask=1@", "64"),
-    RATE("flux_rd", "32"), /* HiSilicon */
     RATE("ali_drw@hif_rd@", "64"),
     RATE("nvidia_scf_pmu@cmem_rd_data@", "32"),
     {0},
@@ -27,7 +26,6 @@ static const struct alternative memory_writes[] = {
     RATE("uncore_imc_free_running@data_write@", "64"),
     RATE("uncore_imc@data_writes@", "64"),
     RATE("amd_umc@event=0xa,rdwrmask=2@", "64"),
-    RATE("flux_wr", "32"),
     {"ali_drw@hif_wr@", "64 * (ali_drw@hif_wr@ + ali_drw@hif_rmw@) / duration_time"},
     RATE("nvidia_scf_pmu@cmem_wr_total_bytes@", "1"),
     {0},

@@ -311,7 +311,6 @@ static const struct {
      64},
     {"uncore_imc", {"events/data_reads", "event=1", "events/data_writes", "event=2"}, 64, 64},
     {"amd_umc_0", {"format/rdwrmask", "config:16-17"}, 64, 64},
-    {"hisi_sccl1_ddrc0", {"events/flux_rd", "event=1", "events/flux_wr", "event=0"}, 32, 32},
     {"ali_drw_21000",
      {"events/hif_rd", "event=2", "events/hif_wr", "event=1", "events/hif_rmw", "event=3"},
      64,
