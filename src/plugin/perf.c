@@ -3,6 +3,7 @@
  */
 #include <collectd/core/daemon/plugin.h>
 
+#include "base/clock.h"
 #include "monitor/monitor.h"
 #include "plugin/block.h"
 #include "plugin/dispatch.h"
@@ -15,6 +16,7 @@ static struct {
     struct monitor *monitor;
     struct pacer pacer;
     pthread_t main_thread;
+    uint64_t earliest_read;
     bool begun, read_failed;
 } state = {.pacer = PACER_INIT(send_interval)};
 
@@ -34,7 +36,13 @@ static void send_interval(void)
 {
     const struct report *report;
     struct error error;
+
+    /* After a slow start or a stall the daemon reads twice at once. The second read's metrics and
+     * rates would be noise, and take the place of the first's in a store that rounds times. */
+    if (clock_read(CLOCK_MONOTONIC) < state.earliest_read)
+        return;
     int result = (state.begun ? monitor_read : monitor_begin)(state.monitor, &report, &error);
+    state.earliest_read = clock_read(CLOCK_MONOTONIC) + CDTIME_T_TO_NS(plugin_get_interval()) / 4;
 
     if (result == 0)
         dispatch_report(report, &state.pacer);

@@ -1,6 +1,7 @@
 """Cgroups that come and go while the daemon runs."""
 
 import signal
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -26,6 +27,17 @@ def paused(daemon):
         yield
     finally:
         daemon.process.send_signal(signal.SIGCONT)
+
+
+def test_a_stall_is_not_followed_by_two_reads_at_once(monitor, two_cpus):
+    # On one CPU, the sending thread tends to run between the two, so that they do not merge.
+    daemon = monitor(prefix=["taskset", "-c", two_cpus[0]])
+    for _ in range(5):
+        with paused(daemon):
+            time.sleep(0.25)
+        daemon.settle()
+    times = [point.time for point in daemon.points("perf_health/gauge-up")]
+    assert min(after - before for before, after in zip(times, times[1:])) >= 0.02
 
 
 def test_a_new_cgroup_gets_series(monitor, cgroup):
