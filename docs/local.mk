@@ -6,7 +6,7 @@ docs/collectd-perf.%: docs/collectd-perf.%.pod
 CLEANFILES += $(man_MANS)
 EXTRA_DIST += docs/collectd-perf.1.pod docs/collectd-perf.5.pod docs/migrating.md docs/top.png
 EXTRA_DIST += docs/metrics.md
-EXTRA_DIST += docs/graph.png
 EXTRA_DIST += docs/events.md
 EXTRA_DIST += docs/containers.md docs/series.md
 EXTRA_DIST += docs/architecture.md
+EXTRA_DIST += docs/graph.png docs/testing.md

@@ -52,7 +52,7 @@ def test_a_task_that_never_yields_is_counted_each_interval(monitor, cgroup, two_
     daemon = monitor(events=["cpu-clock"], interval=0.4, prefix=["taskset", "-c", two_cpus[0]])
     daemon.settle(reads=4)
     points = daemon.counts(cgroup, "cpu-clock")
-    # The first read follows the start at once, and one that is late has the next on its heels.
+    # A read that is late shortens the interval after it.
     whole = [(a, b) for a, b in zip(points, points[1:]) if b.time - a.time > 0.3]
     assert whole and all(after.value > before.value for before, after in whole)
 

@@ -7,10 +7,8 @@ import subprocess
 import time
 from pathlib import Path
 
-import pytest
-
-from support import BUILD, SOURCE
-from support.collectd import sanitizer_environment
+from support import BUILD, SOURCE, wait_for
+from support.examples import skip_under_sanitizer
 
 GRAPH = os.environ.get("GRAPH")
 SECONDS = 120 if GRAPH else 3
@@ -36,8 +34,7 @@ STYLE = {
 
 
 def test_the_demo_prints_and_graphs_its_workloads_and_cleans_up(cgroup, carbon, tmp_path):
-    if sanitizer_environment():
-        pytest.skip("the demo does not preload a sanitizer")
+    skip_under_sanitizer("the demo does not preload its runtime")
     writer = tmp_path / "writer.conf"
     writer.write_text(carbon.write_graphite())
     began = int(time.time())
@@ -46,14 +43,19 @@ def test_the_demo_prints_and_graphs_its_workloads_and_cleans_up(cgroup, carbon, 
     assert not (cgroup.mount / "demo").exists()
 
     rows = re.findall(r"^  demo__(\w+) +([\d.]+) +(\d+) +\d+ +(\d+)$", output, re.MULTILINE)
-    assert [row[0] for row in rows] == WORKLOADS
-    for column, busiest in [(1, "batch"), (2, "web"), (3, "cache")]:
-        assert max(rows, key=lambda row: float(row[column]))[0] == busiest
+    names, *columns = zip(*rows)
+    cpus, switches, faults = (dict(zip(names, map(float, column))) for column in columns)
+    assert list(names) == WORKLOADS
+    assert cpus["batch"] > cpus["idle"] == 0
+    assert switches["web"] > 40 and faults["cache"] > 1000 > faults["web"] and faults["cron"] > 0
 
     window = {"from": began + 1, "until": began + SECONDS}
     query = {"target": f"sortByName({CPUS_USED}, false, true)", **window}
-    drawn = json.loads(carbon.render(format="json", **query))
-    assert sorted(series["target"] for series in drawn) == [f"/demo/{name}" for name in WORKLOADS]
+
+    def drawn():
+        return {series["target"] for series in json.loads(carbon.render(format="json", **query))}
+
+    wait_for(lambda: drawn() == {f"/demo/{name}" for name in WORKLOADS}, "all workloads' series")
     picture = carbon.render(**query, **STYLE)
     assert picture.startswith(b"\x89PNG")
     if GRAPH:
