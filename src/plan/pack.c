@@ -117,17 +117,19 @@ static int join_group(struct planner *planner, const struct draft *set, bool lon
     return 0;
 }
 
-/* A trial run sees a group by itself, while pinned groups will keep counters from it: on the direct
- * engine, once for each level of cgroups. Small groups then still get their turn. */
-static bool meets_pinned(const struct planner *planner, const struct draft *set)
+/* A group that fills the PMU never runs once a single counter is pinned, while small ones still get
+ * their turn. So a lone event stays lone, and nothing is merged beside a pinned group of our own,
+ * which a trial run does not see. */
+static bool stays_apart(const struct planner *planner, const struct draft *set, bool lone)
 {
     const struct draft *draft;
 
+    if (set->closed || !target_is_hardware(set->site))
+        return set->closed;
     DL_FOREACH (planner->drafts, draft)
-        if (draft->pinned && target_is_hardware(set->site) &&
-            draft->site->on.pmu == set->site->on.pmu)
+        if (draft->pinned && draft->site->on.pmu == set->site->on.pmu)
             return true;
-    return false;
+    return lone && set->site->on.kind != PMU_UNCORE && set->count == 1;
 }
 
 /* Finds or makes a group that holds the whole set. Leaves `*home` NULL if it is too large. */
@@ -143,8 +145,7 @@ static int place_set(struct planner *planner, const struct draft *set, bool lone
     int result = judged ? 1 : draft_fits(planner, set, error);
     if (result <= 0)
         return result;
-    result =
-        set->closed || meets_pinned(planner, set) ? 0 : join_group(planner, set, lone, home, error);
+    result = stays_apart(planner, set, lone) ? 0 : join_group(planner, set, lone, home, error);
     if (result < 0 || *home)
         return result;
     *home = draft_keep(planner, set, NULL);

@@ -10,23 +10,15 @@ static void expect_cpus(const struct plan_group *group, const char *expected)
     ck_assert_str_eq(cpus, expected);
 }
 
-START_TEST(lone_events_share_a_group_for_each_kind_of_pmu)
+START_TEST(lone_events_share_a_group_only_if_they_take_no_counter)
 {
     rig_use("skylakex");
     rig_plan(CORE("'cycles', 'page-faults', 'msr/tsc/', 'instructions:pp', ['cs', 'faults']"));
-    ck_assert_str_eq(rig_groups(), "{cycles,instructions:pp} {page-faults,cs} msr/tsc/");
+    ck_assert_str_eq(rig_groups(), "cycles {page-faults,cs} msr/tsc/ instructions:pp");
     ck_assert_str_eq(rig_counts(), "cycles page-faults msr_tsc instructions_pp cs faults");
     ck_assert(rig.plan->groups[0].can_multiplex && !rig.plan->groups[1].can_multiplex);
-    ck_assert_uint_eq(rig.plan->counters[1].attr.precise_ip, 0);
+    ck_assert_uint_eq(rig.plan->counters[4].attr.precise_ip, 0);
     ck_assert_uint_eq(rig.plan->counts[5].counters.items[0], rig.plan->counts[1].counters.items[0]);
-}
-END_TEST
-
-START_TEST(nothing_is_merged_on_a_pmu_with_a_pinned_group)
-{
-    rig_use("skylakex");
-    rig_plan(CORE("'branches', 'cs', 'instructions', 'faults', 'cycles:D'"));
-    ck_assert_str_eq(rig_groups(), "cycles:D branches {cs,faults} instructions");
 }
 END_TEST
 
@@ -107,7 +99,7 @@ START_TEST(the_judge_costs_only_the_group_that_it_refuses)
     rig_judge(2)->lacking = PERF_COUNT_HW_BUS_CYCLES;
     rig_plan(
         CORE("'cycles', 'bus-cycles', ['branches', 'branch-misses', 'cycles'], 'instructions'"));
-    ck_assert_str_eq(rig_groups(), "{cycles,instructions}");
+    ck_assert_str_eq(rig_groups(), "cycles instructions");
     ck_assert_uint_eq(rig.plan->groups_unsupported, 1);
     ck_assert_uint_eq(rig.plan->groups_failed, 1);
     ck_assert_contains(rig.log.text, "the judge says to split it");
@@ -290,8 +282,7 @@ Suite *unit_suite(void)
     Suite *suite = suite_create("plan");
     TCase *tests = rig_case("events");
 
-    tcase_add_test(tests, lone_events_share_a_group_for_each_kind_of_pmu);
-    tcase_add_test(tests, nothing_is_merged_on_a_pmu_with_a_pinned_group);
+    tcase_add_test(tests, lone_events_share_a_group_only_if_they_take_no_counter);
     tcase_add_test(tests, a_written_group_is_opened_as_written_and_once);
     tcase_add_test(tests, an_event_listed_twice_is_sent_from_its_exact_copy);
     tcase_add_test(tests, only_a_leader_is_pinned_and_nothing_joins_it);

@@ -21,7 +21,15 @@ START_TEST(a_metrics_inputs_share_a_group_among_many_events)
     plan_file(
         "'r1', 'r2', 'r3', 'cycles', 'r4', 'r5', 'r6', 'r7', 'instructions', 'r8', 'r9', 'ra'",
         "m = instructions / cycles;");
-    ck_assert_str_eq(rig_groups(), "{instructions,cycles,r1,r2} {r3,r4,r5,r6} {r7,r8,r9,ra}");
+    ck_assert_str_eq(rig_groups(), "{instructions,cycles} r1 r2 r3 r4 r5 r6 r7 r8 r9 ra");
+}
+END_TEST
+
+START_TEST(nothing_is_merged_on_a_pmu_with_a_pinned_group)
+{
+    rig_use("skylakex");
+    plan_file("'cycles:D'", "a = r1 / r2; b = r3 / r4;");
+    ck_assert_str_eq(rig_groups(), "cycles:D {r1,r2} {r3,r4}");
 }
 END_TEST
 
@@ -113,7 +121,7 @@ START_TEST(the_model_packs_a_pmu_that_another_program_holds)
     rig_use("skylakex");
     struct test_judge *judge = rig_judge(4);
     judge->busy = true;
-    plan_file("'r1', 'r2', 'r3', 'r4', 'r5'", "");
+    plan_file("", "a = r1; b = r2; c = r3; d = r4; e = r5;");
     ck_assert_str_eq(rig_groups(), "{r1,r2,r3,r4} r5");
     ck_assert_uint_eq(judge->calls, 5);
 }
@@ -192,6 +200,7 @@ TCase *packing_tests(void)
     TCase *tests = rig_case("packing");
 
     tcase_add_test(tests, a_metrics_inputs_share_a_group_among_many_events);
+    tcase_add_test(tests, nothing_is_merged_on_a_pmu_with_a_pinned_group);
     tcase_add_test(tests, metrics_share_groups_with_each_other_and_the_user);
     tcase_add_test(tests, a_metric_that_cannot_fit_is_split);
     tcase_add_test(tests, a_split_leaves_top_down_events_with_their_slots);
