@@ -22,6 +22,20 @@ def steps_of(points):
     return sorted(set(values))
 
 
+def least_growth(daemon, cgroup, event, work):
+    """The least that a count grows in three rounds of `work()`, for a test of an upper bound.
+
+    Where the kernel leaves a switch unreported, bpf adds the slice of the task before it, with
+    its page faults. That is rare, while a fault of ours would add to every round.
+    """
+    totals = [daemon.total(cgroup, event)]
+    for _ in range(3):
+        work()
+        daemon.settle()
+        totals.append(daemon.total(cgroup, event))
+    return min(after - before for before, after in zip(totals, totals[1:]))
+
+
 def under_strace(path, *options):
     """A prefix that leaves the daemon its process id. LeakSanitizer cannot run under a tracer."""
     strace = ["strace", "--daemonize", "--follow-forks", "--seccomp-bpf", "--output", path]

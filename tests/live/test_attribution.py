@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from live import GETPPID, GETPPID_EVENT, only_bpf
+from live import GETPPID, GETPPID_EVENT, least_growth, only_bpf
 from support import wait_for
 
 pytestmark = [only_bpf, pytest.mark.threads]
@@ -31,10 +31,10 @@ def test_a_new_cgroup_counts_from_its_first_instruction(monitor, cgroup):
 def test_short_lived_cgroups_count_in_full_in_their_parent(monitor, cgroup):
     parent, outside = cgroup.make("parent"), cgroup.make("outside")
     daemon = monitor(events=["page-faults", GETPPID_EVENT])
-    outside.run("churn", parent, 40, "touch", 500, "getppid", 25)
-    daemon.settle()
-    assert daemon.total(parent, GETPPID) == 40 * 25
-    assert 40 * 500 <= daemon.total(parent, "page-faults") <= 40 * 550
+    steps = ["churn", parent, 40, "touch", 500, "getppid", 25]
+    faults = least_growth(daemon, parent, "page-faults", lambda: outside.run(*steps))
+    assert 40 * 500 <= faults <= 40 * 550
+    assert daemon.total(parent, GETPPID) == 3 * 40 * 25
     assert daemon.total(outside, GETPPID) == 0
 
 

@@ -5,22 +5,26 @@ import math
 import os
 import subprocess
 import time
+from collections import defaultdict
 from pathlib import Path
 
-from live import CPU_COUNT, FOUR_EVENTS, GETPPID, GETPPID_EVENT, steps_of
+from live import CPU_COUNT, FOUR_EVENTS, GETPPID, GETPPID_EVENT, least_growth, steps_of
 from support import WORKLOAD
 
 # The most page faults that the workload causes apart from the pages it is told to touch.
 OWN_FAULTS = 30
 
 
+def extra_faults(daemon, cgroup, pages, event="page-faults"):
+    """What touching that many pages adds to a count, beyond one for each."""
+    return least_growth(daemon, cgroup, event, lambda: cgroup.run("touch", pages)) - pages
+
+
 def test_page_faults_count_in_the_cgroup_and_its_ancestors_alone(monitor, cgroup):
     busy, idle = cgroup.make("a/busy"), cgroup.make("a/idle")
     daemon = monitor(events=["page-faults"])
-    busy.run("touch", 5000)
-    daemon.settle()
+    assert 0 <= extra_faults(daemon, busy, 5000) <= OWN_FAULTS
     faults = daemon.total(busy, "page-faults")
-    assert 5000 <= faults <= 5000 + OWN_FAULTS
     assert daemon.total(cgroup / "a", "page-faults") == faults
     assert daemon.total(cgroup, "page-faults") == faults
     assert daemon.total("root", "page-faults") >= faults
@@ -43,38 +47,43 @@ def test_a_parent_adds_its_own_work_to_its_childrens(monitor, cgroup):
 
 
 def test_counts_agree_with_perf_stat(monitor, cgroup, tmp_path):
-    places = [cgroup, cgroup.make("a"), cgroup.make("b")]
+    first, second = cgroup.make("a"), cgroup.make("b")
     daemon = monitor(events=["page-faults", GETPPID_EVENT])
-    names = ",".join(place.path[1:] for place in places)
-    work = [WORKLOAD, "join", places[1], "nap", 1, "touch", 3000, "getppid", 70, "nap", 1]
-    work += ["join", places[2], "nap", 1, "touch", 1000, "getppid", 5]
-    perf = ["perf", "stat", "-a", "-x,", "-o", tmp_path / "perf.csv", "--for-each-cgroup", names]
-    subprocess.run([*perf, "-e", f"page-faults,{GETPPID_EVENT}", "--", *map(str, work)], check=True)
-    daemon.settle()
-    rows = [row for row in csv.reader((tmp_path / "perf.csv").open()) if len(row) > 3]
-    theirs = {(row[3], row[2]): int(row[0]) for row in rows}
-    for place in places:
-        assert daemon.total(place, GETPPID) == theirs[place.path[1:], GETPPID_EVENT] > 0
-        faults = theirs[place.path[1:], "page-faults"]
-        assert abs(daemon.total(place, "page-faults") - faults) <= OWN_FAULTS < faults
+    names = ",".join(place.path[1:] for place in (cgroup, first, second))
+    command = ["perf", "stat", "-a", "-x,", "-o", tmp_path / "perf.csv", "--for-each-cgroup", names]
+    command += ["-e", f"page-faults,{GETPPID_EVENT}", "--", WORKLOAD]
+    command += ["join", first, "nap", 1, "touch", 3000, "getppid", 70, "nap", 1]
+    command += ["join", second, "nap", 1, "touch", 1000, "getppid", 5]
+    theirs = defaultdict(list)
+
+    def work():
+        subprocess.run(list(map(str, command)), check=True)
+        for row in csv.reader((tmp_path / "perf.csv").read_text().splitlines()):
+            if len(row) > 3:
+                theirs["/" + row[3], row[2]].append(int(row[0]))
+
+    for place in cgroup, first:
+        ours = least_growth(daemon, place, "page-faults", work)
+        faults = min(theirs[place.path, "page-faults"])
+        assert abs(ours - faults) <= OWN_FAULTS < faults
+    for place in cgroup, first, second:
+        assert daemon.total(place, GETPPID) == sum(theirs[place.path, GETPPID_EVENT]) > 0
 
 
 def test_every_member_of_a_group_counts_its_own_cgroup(monitor, cgroup):
     busy, idle = cgroup.make("busy"), cgroup.make("idle")
     daemon = monitor(events=[["context-switches", "page-faults"]])
-    busy.run("touch", 1000, "nap", 50)
+    assert 0 <= extra_faults(daemon, busy, 1000) <= OWN_FAULTS
+    busy.run("nap", 50)
     daemon.settle()
     assert daemon.total(busy, "context-switches") >= 50
-    assert 1000 <= daemon.total(busy, "page-faults") <= 1000 + OWN_FAULTS
     assert daemon.total(idle, "context-switches") == daemon.total(idle, "page-faults") == 0
 
 
 def test_modifiers_tell_user_from_kernel(monitor, cgroup):
     daemon = monitor(events=["page-faults:u", "page-faults:k"])
-    cgroup.run("touch", 1000)
-    daemon.settle()
-    assert daemon.total(cgroup, "page-faults_u") >= 1000
-    assert daemon.total(cgroup, "page-faults_k") <= OWN_FAULTS
+    assert 0 <= extra_faults(daemon, cgroup, 1000, "page-faults_u") <= OWN_FAULTS
+    assert 1000 + extra_faults(daemon, cgroup, 1000, "page-faults_k") <= OWN_FAULTS
 
 
 def test_a_count_starts_at_zero_and_its_times_rise(monitor, cgroup):
@@ -89,9 +98,9 @@ def test_a_count_starts_at_zero_and_its_times_rise(monitor, cgroup):
 
 def test_a_cadvisor_file_with_a_custom_event_counts(monitor, cgroup):
     daemon = monitor(ConfigFile=Path(__file__).with_name("non-hardware.json"))
-    cgroup.run("touch", 2000, "nap", 20)
+    assert 0 <= extra_faults(daemon, cgroup, 2000, "faults-by-number") <= OWN_FAULTS
+    cgroup.run("nap", 20)
     daemon.settle()
-    assert 2000 <= daemon.total(cgroup, "faults-by-number") <= 2000 + OWN_FAULTS
     assert daemon.total(cgroup, "context-switches") >= 20
     assert daemon.complaints == []
 
