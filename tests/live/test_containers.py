@@ -6,17 +6,16 @@ import subprocess
 import pytest
 import yaml
 
+from live import GETPPID, GETPPID_EVENT, least_growth
 from support import BUILD
 from support.examples import CONF, code_blocks, make_old, replace
 from support.hosts import Host, contain
 
 FAULTS = "page-faults"
-# The faults of a workload's own, after it has joined its cgroup.
-SLACK = 100
 
 
 @pytest.fixture
-def host(tmp_path, mount, cgroup):
+def host(tmp_path, mount, tracefs, cgroup):
     return Host(tmp_path / "host", mount, cgroup)
 
 
@@ -24,15 +23,19 @@ def host(tmp_path, mount, cgroup):
 def monitor(collectd, host):
     def start(**settings):
         settings = {"HostRoot": host.root, "Cgroup": host.cgroup.pattern, **settings}
-        return collectd(events=[FAULTS], **settings)
+        return collectd(events=[GETPPID_EVENT], **settings)
 
     return start
 
 
-def assert_faults(daemon, expected):
+def assert_calls(daemon, expected):
     daemon.settle()
-    for series, pages in expected.items():
-        assert pages <= daemon.total(series, FAULTS) <= pages * 1.01 + SLACK, series
+    assert {series: daemon.total(series, GETPPID) for series in expected} == expected
+
+
+def assert_faults_count(daemon, series, cgroup):
+    """For a daemon that has the default events. The workload has a few faults of its own."""
+    assert 1000 <= least_growth(daemon, series, FAULTS, lambda: cgroup.run("touch", 1000)) <= 1100
 
 
 def test_pods_and_namespaces_sum_their_containers(host, monitor, engine):
@@ -41,9 +44,9 @@ def test_pods_and_namespaces_sum_their_containers(host, monitor, engine):
     dns, _ = host.pod("kube-system", "dns", "dns")
     inside = app.make("inside")
     daemon = monitor(Engine=engine)
-    for cgroup, pages in (inside, 1000), (proxy, 2000), (sandbox, 4000), (database, 8000):
-        cgroup.run("touch", pages)
-    dns.run("touch", 500)
+    for cgroup, calls in (inside, 1000), (proxy, 2000), (sandbox, 4000), (database, 8000):
+        cgroup.run("getppid", calls)
+    dns.run("getppid", 500)
 
     expected = {
         "k8s__shop__web-0__app": 1000,
@@ -57,7 +60,7 @@ def test_pods_and_namespaces_sum_their_containers(host, monitor, engine):
         "namespace__kube-system": 500,
         f"{host.cgroup.series}__kubepods_slice": 15500,
     }
-    assert_faults(daemon, expected)
+    assert_calls(daemon, expected)
     assert daemon.cgroups() == {*expected, "root", host.cgroup.series}
     assert daemon.health("cgroups_unnamed") == 0
     assert not daemon.complaints
@@ -68,13 +71,13 @@ def test_the_sum_of_containers_never_exceeds_root(host, monitor, engine):
     # A cluster inside a pod, whose containers would count twice if they had such names too.
     inner, _ = Host(host.root, None, outer, folders=()).pod("nested", "job", "step")
     daemon = monitor(Engine=engine, Cgroup="k8s__*")
-    inner.run("touch", 50000)
+    inner.run("getppid", 50000)
     daemon.settle()
     daemon.stop()
 
     assert daemon.cgroups() == {"root", "k8s__ci__runner__node"}
-    roots = dict(daemon.counts("root", FAULTS))
-    points = daemon.counts("k8s__ci__runner__node", FAULTS)
+    roots = dict(daemon.counts("root", GETPPID))
+    points = daemon.counts("k8s__ci__runner__node", GETPPID)
     assert points[-1].value >= 50000
     assert all(point.value <= roots[point.time] for point in points[1:])
 
@@ -84,27 +87,27 @@ def test_a_late_name_loses_no_count_and_leaves_no_stray_series(host, monitor, en
     container_id = secrets.token_hex(32)
     container = host.cgroup.make(f"docker-{container_id}.scope")
     daemon.settle()
-    container.run("touch", 3000)
+    container.run("getppid", 3000)
     daemon.settle()
     host.name_docker(container_id, "late")
 
     daemon.watch("docker__late")
-    assert_faults(daemon, {"docker__late": 3000})
-    assert daemon.counts("docker__late", FAULTS)[0].value == 0
+    assert_calls(daemon, {"docker__late": 3000})
+    assert daemon.counts("docker__late", GETPPID)[0].value == 0
     assert daemon.cgroups() == {"root", host.cgroup.series, "docker__late"}
 
 
 def test_a_restarted_container_keeps_its_series(host, monitor, engine):
     first = host.docker("web")
     daemon = monitor(Engine=engine, Cgroup="docker__web")
-    first.run("touch", 1000)
+    first.run("getppid", 1000)
     second = host.docker("web")
     daemon.settle()
     first.remove()
-    second.run("touch", 2000)
+    second.run("getppid", 2000)
 
-    assert_faults(daemon, {"docker__web": 3000})
-    values = [point.value for point in daemon.counts("docker__web", FAULTS)]
+    assert_calls(daemon, {"docker__web": 3000})
+    values = [point.value for point in daemon.counts("docker__web", GETPPID)]
     assert values == sorted(values)
 
 
@@ -112,13 +115,13 @@ def test_a_namespace_keeps_the_counts_of_a_removed_pod(host, monitor, engine):
     stays, _ = host.pod("shop", "web-0", "app")
     goes, sandbox = host.pod("shop", "job", "app")
     daemon = monitor(Engine=engine, Cgroup="namespace__shop")
-    goes.run("touch", 1000)
+    goes.run("getppid", 1000)
     for folder in goes.folder, sandbox.folder, goes.folder.parent:
         folder.rmdir()
     daemon.settle()
-    stays.run("touch", 2000)
+    stays.run("getppid", 2000)
 
-    assert_faults(daemon, {"namespace__shop": 3000})
+    assert_calls(daemon, {"namespace__shop": 3000})
     assert daemon.cgroups() == {"root", "namespace__shop"}
 
 
@@ -126,10 +129,10 @@ def test_a_pod_too_brief_for_series_is_in_its_namespace(host, monitor, engine):
     daemon = monitor(Engine=engine, Cgroup=["pod__*", "namespace__*"], MinAge=3600)
     app, _ = host.pod("batch", "job", "app")
     daemon.settle()
-    app.run("touch", 1000)
+    app.run("getppid", 1000)
     (host.cgroup / "kubepods.slice").remove()
 
-    assert_faults(daemon, {"namespace__batch": 1000})
+    assert_calls(daemon, {"namespace__batch": 1000})
     assert daemon.cgroups() == {"root", "namespace__batch"}
 
 
@@ -137,11 +140,11 @@ def test_a_pod_that_lives_between_two_reads_is_in_its_namespace(host, monitor):
     daemon = monitor(Engine="bpf", Cgroup="namespace__*", interval=2)
     daemon.settle(reads=1)
     app, _ = host.pod("batch", "job", "app")
-    app.run("touch", 1000)
+    app.run("getppid", 1000)
     (host.cgroup / "kubepods.slice").remove()
 
     daemon.watch("namespace__batch")
-    daemon.wait(lambda: 1000 <= daemon.total("namespace__batch", FAULTS) < 1100, "the count")
+    daemon.wait(lambda: daemon.total("namespace__batch", GETPPID) == 1000, "the count")
 
 
 def test_in_a_container_the_series_are_those_of_the_host(host, monitor, engine):
@@ -151,23 +154,22 @@ def test_in_a_container_the_series_are_those_of_the_host(host, monitor, engine):
     web = host.docker("web")
     for daemon in daemons:
         daemon.watch("docker__web")
-    app.run("touch", 1000)
-    web.run("touch", 2000)
+    app.run("getppid", 1000)
+    web.run("getppid", 2000)
 
     for daemon in daemons:
-        assert_faults(daemon, {"k8s__shop__web-0__app": 1000, "docker__web": 2000})
+        assert_calls(daemon, {"k8s__shop__web-0__app": 1000, "docker__web": 2000})
         assert not daemon.complaints
     assert daemons[0].series.keys() == daemons[1].series.keys()
-    assert len({daemon.total("docker__web", FAULTS) for daemon in daemons}) == 1
+    assert len({daemon.total("docker__web", GETPPID) for daemon in daemons}) == 1
 
 
 def test_in_a_container_without_hostroot_a_warning_names_the_remedy(cgroup, collectd, engine):
     daemon = collectd(events=[FAULTS], Engine=engine, prefix=contain(cgroup))
     inner = cgroup.make("container/inner")
     daemon.watch("inner")
-    inner.run("touch", 1000)
 
-    assert_faults(daemon, {"inner": 1000})
+    assert_faults_count(daemon, "inner", inner)
     assert daemon.cgroups() == {"root", "inner"}
     (complaint,) = daemon.complaints
     assert "only this container's cgroups" in complaint and "HostRoot" in complaint
@@ -204,9 +206,8 @@ def test_the_daemonset_counts_namespaces_with_its_own_mounts(
     rights = container["securityContext"]["capabilities"]["add"]
     only = "--bounding-set=-all," + ",".join(f"+{right.lower()}" for right in rights)
     daemon = collectd(conf=conf, prefix=[*contain(cgroup), "setpriv", only])
-    app.run("touch", 1000)
 
-    assert_faults(daemon, {"namespace__shop": 1000})
+    assert_faults_count(daemon, "namespace__shop", app)
     assert daemon.cgroups() - {"system_slice"} == {"root", "namespace__shop"}
     assert daemon.health("bpf") == 1
     daemon.wait(
@@ -222,9 +223,8 @@ def test_the_docker_command_mounts_what_the_plugin_reads(tmp_path, mount, cgroup
         (tmp_path / target[1:]).mkdir(parents=True)
         mount("--rbind", "--read-only", node.path(source), tmp_path / target[1:])
     daemon = collectd(HostRoot=tmp_path / "host", Cgroup="docker__*", prefix=contain(cgroup))
-    web.run("touch", 1000)
 
-    assert_faults(daemon, {"docker__web": 1000})
+    assert_faults_count(daemon, "docker__web", web)
 
 
 def test_no_failed_allocation_loses_or_changes_a_name(tmp_path, mount, cgroup):

@@ -22,7 +22,8 @@ def test_a_known_workload_gives_the_known_value_and_an_idle_one_nothing(
     collectd, cgroup, engine, metrics_file
 ):
     busy, idle = cgroup.make("busy"), cgroup.make("idle")
-    daemon = collectd(events=["cs"], MetricsFile=metrics_file, Engine=engine, Cgroup=cgroup.pattern)
+    events = ["software/config=2,name=all_faults/"]
+    daemon = collectd(events=events, MetricsFile=metrics_file, Engine=engine, Cgroup=cgroup.pattern)
     daemon.watch(busy), daemon.watch(idle)
     busy.run("touch", 20000)
     daemon.settle()
@@ -31,7 +32,7 @@ def test_a_known_workload_gives_the_known_value_and_an_idle_one_nothing(
         return dict(daemon.points(f"perf_metric-{where.series}/gauge-{name}"))
 
     faults, seconds, rates = (gauge(busy, name) for name in ("faults", "seconds", "faults_per_s"))
-    assert 20000 <= sum(faults.values()) <= 20100
+    assert 20000 <= sum(faults.values()) == daemon.total(busy, "all_faults")
     peak = max(faults, key=faults.get)
     assert rates[peak] == pytest.approx(faults[peak] / seconds[peak], rel=1e-4)
     assert 99 <= gauge(busy, "user_percent")[peak] <= 100

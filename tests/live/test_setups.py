@@ -181,7 +181,12 @@ def test_a_stalled_receiver_costs_bounded_memory_and_no_count(collectd, cgroup):
             receiver.settimeout(PATIENCE)
             name = f"collectd.host.perf.{jobs[7].series}.perf.page-faults "
             totals = (int(line.split()[1]) for line in lines if line.startswith(name))
-            assert 5000 <= next(filter(None, totals)) < 5100
+            received = next(filter(None, totals))
+            assert received >= 5000
+            daemon.wait(
+                lambda: received in dict(daemon.counts(jobs[7], "page-faults")).values(),
+                "the same total at the other writer",
+            )
 
 
 def test_the_alert_fires_for_a_busy_cgroup_and_not_when_it_idles_or_goes(collectd, cgroup):
