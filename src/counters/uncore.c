@@ -10,6 +10,8 @@ struct uncore_cpu {
 
 struct uncore {
     struct counting *counting;
+    int *socket_ids; /* the kernel's, which on Arm servers are offsets into an ACPI table */
+    size_t socket_count;
     struct cpuset sockets;
     bool whole;
     struct uncore_cpu *cpus;
@@ -23,6 +25,7 @@ void uncore_close(struct uncore *uncore)
     for (size_t i = 0; i < uncore->count; i++)
         station_free(uncore->counting, uncore->cpus[i].station);
     free(uncore->cpus);
+    free(uncore->socket_ids);
     free(uncore);
 }
 DEFINE_AUTO(struct uncore, uncore_close)
@@ -35,21 +38,41 @@ static bool has_groups(const struct counting *counting, int cpu)
     return false;
 }
 
-/* A socket is counted whole or not at all. */
-static void find_sockets_left_out(const struct counting *counting, struct cpuset *left_out)
+/* Sockets are numbered as they are met. Gives a CPU's, or -ENOMEM. */
+static int socket_of(struct uncore *uncore, int cpu)
 {
+    int id = machine_socket_of(uncore->counting->machine, cpu);
+
+    for (size_t socket = 0; socket < uncore->socket_count; socket++)
+        if (uncore->socket_ids[socket] == id)
+            return (int)socket;
+    int *added = ARRAY_APPEND(uncore->socket_ids, uncore->socket_count);
+    if (!added)
+        return -ENOMEM;
+    *added = id;
+    return (int)uncore->socket_count - 1;
+}
+
+/* A socket is counted whole or not at all. Returns 0 or -ENOMEM. */
+static int find_sockets_left_out(struct uncore *uncore, struct cpuset *left_out)
+{
+    const struct counting *counting = uncore->counting;
+
     CPUSET_FOR_EACH (cpu, &counting->machine->online) {
         if (cpuset_has(&counting->options->cpus, cpu) || !has_groups(counting, cpu))
             continue;
-        int socket = machine_socket_of(counting->machine, cpu);
+        int socket = socket_of(uncore, cpu);
 
+        if (socket < 0)
+            return socket;
         if (!cpuset_has(left_out, socket))
             log_warning(counting->log,
                         "uncore events are not counted on socket %d: the kernel counts them on "
                         "CPU %d, so add that to CPUs",
-                        socket, cpu);
+                        uncore->socket_ids[socket], cpu);
         cpuset_add(left_out, socket);
     }
+    return 0;
 }
 
 int uncore_open(struct uncore **opened, struct counting *counting, struct error *error)
@@ -60,12 +83,15 @@ int uncore_open(struct uncore **opened, struct counting *counting, struct error 
     if (!uncore)
         return error_oom(error);
     uncore->counting = counting;
-    find_sockets_left_out(counting, &left_out);
+    if (find_sockets_left_out(uncore, &left_out) < 0)
+        return error_oom(error);
     uncore->whole = cpuset_count(&left_out) == 0;
     CPUSET_FOR_EACH (cpu, &counting->machine->online) {
         if (!has_groups(counting, cpu))
             continue;
-        int socket = machine_socket_of(counting->machine, cpu);
+        int socket = socket_of(uncore, cpu);
+        if (socket < 0)
+            return error_oom(error);
         if (cpuset_has(&left_out, socket))
             continue;
 
@@ -85,6 +111,11 @@ int uncore_open(struct uncore **opened, struct counting *counting, struct error 
 const struct cpuset *uncore_sockets(const struct uncore *uncore)
 {
     return &uncore->sockets;
+}
+
+int uncore_socket_id(const struct uncore *uncore, int socket)
+{
+    return uncore->socket_ids[socket];
 }
 
 bool uncore_covers(const struct uncore *uncore, unsigned group, int socket)

@@ -8,8 +8,11 @@ struct uncore;
 int uncore_open(struct uncore **opened, struct counting *counting, struct error *error);
 void uncore_close(struct uncore *uncore);
 
-/* The sockets that are counted. */
+/* The sockets that are counted, by numbers of our own that start at 0. */
 const struct cpuset *uncore_sockets(const struct uncore *uncore);
+
+/* What the kernel calls one of them. */
+int uncore_socket_id(const struct uncore *uncore, int socket);
 
 /* Whether a plan group is counted on a socket. */
 bool uncore_covers(const struct uncore *uncore, unsigned group, int socket);

@@ -268,8 +268,10 @@ int ledger_init(struct ledger *ledger, struct counters *counters)
 
 int ledger_add_sockets(struct ledger *ledger)
 {
-    CPUSET_FOR_EACH (socket, uncore_sockets(ledger->counters->uncore)) {
-        AUTO_FREE char *name = text_format("socket%d", socket);
+    const struct uncore *uncore = ledger->counters->uncore;
+
+    CPUSET_FOR_EACH (socket, uncore_sockets(uncore)) {
+        AUTO_FREE char *name = text_format("socket%d", uncore_socket_id(uncore, socket));
 
         while (ledger->socket_limit <= (size_t)socket)
             if (!ARRAY_APPEND(ledger->sockets, ledger->socket_limit))

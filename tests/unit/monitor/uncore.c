@@ -56,6 +56,20 @@ START_TEST(a_socket_outside_the_cpus_option_is_left_out_whole)
 }
 END_TEST
 
+START_TEST(sockets_keep_the_kernels_ids_however_large)
+{
+    fake_setup(4);
+    unit_write("sys/devices/system/cpu/cpu0/topology/physical_package_id", "36");
+    unit_write("sys/devices/system/cpu/cpu2/topology/physical_package_id", "8442");
+    fake_start(DOCUMENT);
+    count_reads();
+
+    ck_assert_uint_eq(fake_total(SAMPLE_UNCORE_COUNT, "socket36", READS), 32768);
+    ck_assert_uint_eq(fake_total(SAMPLE_UNCORE_COUNT, "socket8442", READS), 4000);
+    fake_stop();
+}
+END_TEST
+
 START_TEST(a_snapshot_event_is_a_level)
 {
     fake_setup(2);
@@ -104,6 +118,7 @@ TCase *uncore_tests(void)
 
     tcase_add_test(tests, boxes_are_summed_by_socket_with_rates_in_their_unit);
     tcase_add_test(tests, a_socket_outside_the_cpus_option_is_left_out_whole);
+    tcase_add_test(tests, sockets_keep_the_kernels_ids_however_large);
     tcase_add_test(tests, a_snapshot_event_is_a_level);
     tcase_add_test(tests, each_core_type_is_counted_on_its_own_cpus_and_summed);
     return tests;
