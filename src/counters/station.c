@@ -94,10 +94,13 @@ void station_fail(struct counting *counting, struct station *station,
     station_close(counting, station, group);
 }
 
-/* A value that fell is a new baseline, and no growth. */
+/* A value that fell is a new baseline, and no growth. One that wrapped has grown: RAPL's count of
+ * 2^-32 joules does so within months. */
 static void advance(struct station *station, unsigned slot, uint64_t value, uint64_t *growth)
 {
-    growth[slot] = value > station->last[slot] ? value - station->last[slot] : 0;
+    uint64_t change = value - station->last[slot];
+
+    growth[slot] = change <= INT64_MAX ? change : 0;
     station->last[slot] = value;
 }
 

@@ -70,6 +70,19 @@ START_TEST(sockets_keep_the_kernels_ids_however_large)
 }
 END_TEST
 
+START_TEST(a_count_that_wraps_in_the_kernel_loses_nothing)
+{
+    fake_setup(4);
+    fake_start(DOCUMENT);
+    for (int interval = 0; interval < 17; interval++) {
+        fake_count("/", 0, CAS_READ, UINT64_C(1) << 60, 1, 1);
+        fake_read(1);
+        ck_assert_double_eq(fake_gauge(SAMPLE_UNCORE_METRIC, "socket0", "bytes"), 64 * 0x1p61);
+    }
+    fake_stop();
+}
+END_TEST
+
 START_TEST(a_snapshot_event_is_a_level)
 {
     fake_setup(2);
@@ -119,6 +132,7 @@ TCase *uncore_tests(void)
     tcase_add_test(tests, boxes_are_summed_by_socket_with_rates_in_their_unit);
     tcase_add_test(tests, a_socket_outside_the_cpus_option_is_left_out_whole);
     tcase_add_test(tests, sockets_keep_the_kernels_ids_however_large);
+    tcase_add_test(tests, a_count_that_wraps_in_the_kernel_loses_nothing);
     tcase_add_test(tests, a_snapshot_event_is_a_level);
     tcase_add_test(tests, each_core_type_is_counted_on_its_own_cpus_and_summed);
     return tests;
