@@ -113,6 +113,11 @@ static bool read_group(struct counting *counting, struct station *station,
     int result = station->dead ? group_read_remains(counting->machine, group->count, fds, &reading)
                                : group_read(counting->machine, group->count, fds[0], &reading);
 
+    /* An uncore group dies with the last CPU of its socket, die or core, as in a suspend. One of a
+     * single event then still reads, but its clock stands. */
+    if (result == 0 && counting->plan->groups[group->index].uncore &&
+        reading.enabled == station->last[group->times])
+        result = -ENODEV;
     if (result < 0) {
         station_fail(counting, station, group, -result, owner);
         return false;

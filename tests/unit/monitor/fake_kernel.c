@@ -50,9 +50,21 @@ static int fake_open(void *context, const struct perf_event_attr *attr, int cgro
     return fd;
 }
 
+/* A living uncore event's clock never stands, even if a test does not move it. */
+static const struct fake_event *tick(struct fake_event *event)
+{
+    if (event->attr.type >= FAKE_IMC_TYPE && !event->dead &&
+        event->enabled == event->enabled_when_read) {
+        event->enabled++;
+        event->running++;
+    }
+    event->enabled_when_read = event->enabled;
+    return event;
+}
+
 static ssize_t fake_read_group(void *context, int fd, void *buffer, size_t size)
 {
-    const struct fake_event *leader = &fake.events[fd];
+    const struct fake_event *leader = tick(&fake.events[fd]);
     struct group_reading reading = {0, leader->enabled, leader->running, {0}};
     unsigned hardware = 0;
 

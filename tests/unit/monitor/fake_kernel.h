@@ -14,6 +14,7 @@ struct fake_event {
     int cpu, leader;
     ino_t cgroup; /* 0 for the whole host */
     uint64_t value, enabled, running;
+    uint64_t enabled_when_read;
 };
 
 struct fake {

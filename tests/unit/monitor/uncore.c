@@ -83,6 +83,25 @@ START_TEST(a_count_that_wraps_in_the_kernel_loses_nothing)
 }
 END_TEST
 
+START_TEST(a_socket_that_was_offline_is_counted_again)
+{
+    fake_setup(2);
+    fake_start("{\"uncore\": {\"events\": [\"uncore_imc/cas_count_read\"]}}");
+    fake_count("/", 1, CAS_READ, 5, 1, 1);
+    fake_read(1);
+    fake_unplug(1);
+    fake_read(1);
+    ck_assert_ptr_null(fake_row("socket1"));
+
+    fake_plug(1);
+    fake_read(1);
+    fake_count("/", 1, CAS_READ, 100, 1, 1);
+    fake_read(1);
+    ck_assert_uint_eq(fake_total(SAMPLE_UNCORE_COUNT, "socket1", READS), 210);
+    fake_stop();
+}
+END_TEST
+
 START_TEST(a_snapshot_event_is_a_level)
 {
     fake_setup(2);
@@ -133,6 +152,7 @@ TCase *uncore_tests(void)
     tcase_add_test(tests, a_socket_outside_the_cpus_option_is_left_out_whole);
     tcase_add_test(tests, sockets_keep_the_kernels_ids_however_large);
     tcase_add_test(tests, a_count_that_wraps_in_the_kernel_loses_nothing);
+    tcase_add_test(tests, a_socket_that_was_offline_is_counted_again);
     tcase_add_test(tests, a_snapshot_event_is_a_level);
     tcase_add_test(tests, each_core_type_is_counted_on_its_own_cpus_and_summed);
     return tests;
