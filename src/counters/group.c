@@ -76,6 +76,18 @@ static int explain(const struct machine *machine, const struct plan_counter *cou
                      strerrorname_np(code) ?: "?", remedy);
 }
 
+/* Intel's hybrid CPUs need a generic event to name its PMU. Arm's pick it by the CPU, and before
+ * Linux 6.6 refuse an event that names one. */
+static void leave_pmu_to_cpu(const struct machine *machine, struct perf_event_attr *attr)
+{
+    if ((attr->type != PERF_TYPE_HARDWARE && attr->type != PERF_TYPE_HW_CACHE) ||
+        attr->config <= PERF_HW_EVENT_MASK)
+        return;
+    const struct pmu *pmu = machine_pmu_of_type(machine, attr->config >> PERF_PMU_TYPE_SHIFT);
+    if (pmu && !text_after(pmu->name, "cpu"))
+        attr->config &= PERF_HW_EVENT_MASK;
+}
+
 int group_open(const struct machine *machine, const struct plan_counter *counters, size_t count,
                struct group_place place, int *fds, size_t *opened, struct error *error)
 {
@@ -87,6 +99,7 @@ int group_open(const struct machine *machine, const struct plan_counter *counter
     for (; member < count; member++) {
         struct perf_event_attr attr = counters[member].attr;
 
+        leave_pmu_to_cpu(machine, &attr);
         attr.size = sizeof attr;
         attr.read_format =
             PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;

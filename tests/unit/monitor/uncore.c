@@ -119,16 +119,40 @@ START_TEST(a_snapshot_event_is_a_level)
 }
 END_TEST
 
+static void write_pmu(const char *pmu, const char *file, const char *text)
+{
+    AUTO_FREE char *path = text_format("sys/bus/event_source/devices/%s/%s", pmu, file);
+
+    unit_write(path, text);
+}
+
+static void setup_hybrid(const char *big, const char *small)
+{
+    fake_setup(4);
+    write_pmu("cpu", "type", "no longer a PMU");
+    write_pmu(big, "type", "4");
+    write_pmu(big, "cpus", "0-1");
+    write_pmu(small, "type", "10");
+    write_pmu(small, "cpus", "2-3");
+}
+
+START_TEST(arm_core_types_get_plain_generic_events)
+{
+    setup_hybrid("armv8_cortex_a76", "armv8_cortex_a55");
+    fake_start(CYCLES_ALONE);
+    fake_count("/", 0, CYCLES, 1000, 10, 10);
+    fake_count("/", 2, CYCLES, 30, 10, 10);
+    fake_read(1);
+    ck_assert_uint_eq(fake_total(SAMPLE_COUNT, "root", "cycles"), 1030);
+    fake_stop();
+}
+END_TEST
+
 START_TEST(each_core_type_is_counted_on_its_own_cpus_and_summed)
 {
     const uint64_t big = (uint64_t)FAKE_RAW_TYPE << 32, small = UINT64_C(10) << 32;
 
-    fake_setup(4);
-    unit_write("sys/bus/event_source/devices/cpu/type", "no longer a PMU");
-    unit_write("sys/bus/event_source/devices/cpu_core/type", "4");
-    unit_write("sys/bus/event_source/devices/cpu_core/cpus", "0-1");
-    unit_write("sys/bus/event_source/devices/cpu_atom/type", "10");
-    unit_write("sys/bus/event_source/devices/cpu_atom/cpus", "2-3");
+    setup_hybrid("cpu_core", "cpu_atom");
     fake_start(CYCLES_ALONE);
     for (const struct fake_event *event = fake.events; event->open; event++)
         if (event->attr.type == PERF_TYPE_HARDWARE)
@@ -154,6 +178,7 @@ TCase *uncore_tests(void)
     tcase_add_test(tests, a_count_that_wraps_in_the_kernel_loses_nothing);
     tcase_add_test(tests, a_socket_that_was_offline_is_counted_again);
     tcase_add_test(tests, a_snapshot_event_is_a_level);
+    tcase_add_test(tests, arm_core_types_get_plain_generic_events);
     tcase_add_test(tests, each_core_type_is_counted_on_its_own_cpus_and_summed);
     return tests;
 }
