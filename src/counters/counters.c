@@ -131,6 +131,23 @@ static void stop_dead_cpus(struct counters *counters)
     }
 }
 
+/* Adds a CPU that has come online to the groups of its core type. */
+static int join_core_type(struct counting *counting, int cpu)
+{
+    for (unsigned i = 0; i < counting->core.group_count; i++) {
+        struct plan_group *group = &counting->plan->groups[i];
+
+        if (!group->pmu || group->pmu->kind != PMU_CORE || cpuset_has(&group->cpus, cpu))
+            continue;
+        int result = pmu_has_cpu_now(group->pmu, counting->machine->root, cpu);
+        if (result < 0)
+            return result;
+        if (result)
+            cpuset_add(&group->cpus, cpu);
+    }
+    return 0;
+}
+
 static void start_new_cpus(struct counters *counters)
 {
     struct counting *counting = &counters->counting;
@@ -148,7 +165,7 @@ static void start_new_cpus(struct counters *counters)
     CPUSET_FOR_EACH (cpu, &cpus) {
         if (cpuset_has(&counting->cpus, cpu))
             continue;
-        int result = sentinel_open(counters, cpu, &error);
+        int result = join_core_type(counting, cpu) ?: sentinel_open(counters, cpu, &error);
 
         if (result != -ENODEV)
             lose_cpu(counting, cpu);

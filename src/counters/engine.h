@@ -22,7 +22,7 @@ struct sink {
 /* Shared by all parts of this folder. */
 struct counting {
     const struct machine *machine;
-    const struct plan *plan;
+    struct plan *plan; /* its groups gain the CPUs that come online */
     const struct options *options;
     const struct log *log;
     struct cgroup_tree *tree;

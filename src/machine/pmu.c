@@ -65,6 +65,14 @@ int pmu_load(struct pmu *pmu, const char *root, const struct cpuset *possible)
     return result;
 }
 
+int pmu_has_cpu_now(const struct pmu *pmu, const char *root, int cpu)
+{
+    struct pmu now = *pmu;
+    int result = read_cpus(&now, root, "cpus");
+
+    return result < 0 ? result : cpuset_has(&now.cpus, cpu);
+}
+
 bool pmu_name_in_family(const char *name, const char *family)
 {
     size_t length = strlen(family);

@@ -148,6 +148,24 @@ START_TEST(arm_core_types_get_plain_generic_events)
 }
 END_TEST
 
+START_TEST(a_cpu_that_comes_online_joins_its_core_type)
+{
+    setup_hybrid("cpu_core", "cpu_atom");
+    fake_unplug(1);
+    write_pmu("cpu_core", "cpus", "0");
+    fake_start(CYCLES_ALONE);
+    write_pmu("cpu_core", "cpus", "0-1");
+    fake_plug(1);
+    fake_read(1);
+    ck_assert_ptr_null(fake_row("root"));
+
+    fake_count("/", 1, (uint64_t)FAKE_RAW_TYPE << 32, 1000, 10, 10);
+    fake_read(1);
+    ck_assert_uint_eq(fake_total(SAMPLE_COUNT, "root", "cycles"), 1000);
+    fake_stop();
+}
+END_TEST
+
 START_TEST(each_core_type_is_counted_on_its_own_cpus_and_summed)
 {
     const uint64_t big = (uint64_t)FAKE_RAW_TYPE << 32, small = UINT64_C(10) << 32;
@@ -179,6 +197,7 @@ TCase *uncore_tests(void)
     tcase_add_test(tests, a_socket_that_was_offline_is_counted_again);
     tcase_add_test(tests, a_snapshot_event_is_a_level);
     tcase_add_test(tests, arm_core_types_get_plain_generic_events);
+    tcase_add_test(tests, a_cpu_that_comes_online_joins_its_core_type);
     tcase_add_test(tests, each_core_type_is_counted_on_its_own_cpus_and_summed);
     return tests;
 }
