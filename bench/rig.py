@@ -81,9 +81,9 @@ def background_load(*arguments: object, folders: Sequence[Path] = ()) -> Iterato
             load.kill()
 
 
-def spread(values: Sequence[float], digits: int = 0) -> str:
+def spread(values: Sequence[float], digits: int = 0, sign: str = "") -> str:
     """The median, and the quartiles if there are enough values for them."""
-    middle = f"{statistics.median(values):,.{digits}f}"
+    middle = f"{statistics.median(values):{sign},.{digits}f}"
     if len(values) < 3:
         return middle
     low, _, high = statistics.quantiles(values, method="inclusive")

@@ -99,7 +99,8 @@ def report(times: Times, shape: str) -> list[list[str]]:
     names = list(times[BETWEEN])
     rows = [["", *times], [NONE, *(spread(times[load][NONE]) for load in times)]]
     rows += [
-        [name, *("+" + spread(extra(times, load, name)) for load in times)] for name in names[1:]
+        [name, *(spread(extra(times, load, name), sign="+") for load in times)]
+        for name in names[1:]
     ]
     print_table(f"Nanoseconds, with {shape}", rows)
     return target_rows(times, shape)
@@ -116,7 +117,7 @@ def run_all_loads(rounds: int) -> list[list[str]]:
     contenders = [FLOOR, OURS, OURS_SOFTWARE, OURS_DIRECT, PEER_BPF, PEER_DIRECT]
     with Tree(1000, 4) as tree, Tree(3, 1, "unwatched") as outside:
         first, last = tree.leaves[0], tree.leaves[-1]
-        job = Job(tree, interval=1)
+        job = Job(tree, interval=0.5)
         left_out = [OURS_SOFTWARE] * monitors.has_pmu()
         left_out += [OURS_DIRECT, PEER_DIRECT] * (not job.fits_direct())
         with redis(first, last, cpu) as request_time:
@@ -134,7 +135,7 @@ def run_all_loads(rounds: int) -> list[list[str]]:
 
 def run_switches(count: int, depth: int, rounds: int) -> list[list[str]]:
     with Tree(count, depth) as tree:
-        job = Job(tree, interval=1)
+        job = Job(tree, interval=0.5)
         contenders = [OURS, PEER_BPF] + [PEER_DIRECT] * job.fits_direct()
         times = measure(job, switch_loads(tree, max(os.sched_getaffinity(0))), contenders, rounds)
     return report(times, f"{count:,} cgroups {depth} deep")
@@ -146,5 +147,5 @@ def run(rounds: int, quick: bool) -> None:
     else:
         targets = run_all_loads(rounds)
         for count, depth in (10, 1), (1000, 9), (10000, 4):
-            targets += run_switches(count, depth, rounds)
+            targets += run_switches(count, depth, min(rounds, 5))
     print_table("Targets for the workload", [TARGET_HEAD, *targets])
