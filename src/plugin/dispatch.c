@@ -4,8 +4,11 @@
 
 #include "base/clock.h"
 
-/* A default UDP receive buffer holds some 800 values of write_influxdb_udp, the wordiest writer. */
-#define BURST 200
+/* Half of what a default UDP receive buffer holds. Each burst wakes the write threads anew, so
+ * smaller ones cost more CPU. */
+#define BURST_BYTES (64 << 10)
+/* What write_influxdb_udp, the wordiest writer, adds to a value's names. */
+#define LINE_BYTES 100
 /* The write threads would otherwise let a value overtake the start of its series. */
 #define START_GAP (10 * MILLISECOND)
 
@@ -14,7 +17,8 @@ struct stream {
     value_t value;
     enum sample_kind kind; /* whose plugin and type the list holds */
     struct pacer *pacer;
-    size_t sent, total;
+    size_t left; /* values */
+    size_t burst_values, burst_bytes;
 };
 
 static void set_field(char field[static DATA_MAX_NAME_LEN], const char *text)
@@ -31,7 +35,7 @@ static void stream_init(struct stream *stream, struct pacer *pacer, size_t total
         .list = {.values = &stream->value, .values_len = 1, .interval = plugin_get_interval()},
         .kind = SAMPLE_KIND_COUNT,
         .pacer = pacer,
-        .total = total,
+        .left = total,
     };
 }
 
@@ -39,6 +43,17 @@ static void begin_row(struct stream *stream, const struct report_row *row, uint6
 {
     set_field(stream->list.plugin_instance, row->instance);
     stream->list.time = NS_TO_CDTIME_T(time);
+}
+
+static void pace(struct stream *stream)
+{
+    stream->burst_values++;
+    stream->burst_bytes +=
+        LINE_BYTES + strlen(stream->list.plugin_instance) + strlen(stream->list.type_instance);
+    if (--stream->left == 0 || stream->burst_bytes < BURST_BYTES)
+        return;
+    pacer_pause(stream->pacer, (stream->left + stream->burst_values - 1) / stream->burst_values);
+    stream->burst_values = stream->burst_bytes = 0;
 }
 
 static void send_value(struct stream *stream, const struct sample *sample, value_t value)
@@ -51,8 +66,7 @@ static void send_value(struct stream *stream, const struct sample *sample, value
     set_field(stream->list.type_instance, sample->name);
     stream->value = value;
     plugin_dispatch_values(&stream->list);
-    if (++stream->sent % BURST == 0 && stream->sent < stream->total)
-        pacer_pause(stream->pacer, (stream->total - stream->sent + BURST - 1) / BURST);
+    pace(stream);
 }
 
 static size_t count_starts(const struct report *report)

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 
-#define LONGEST_PAUSE (25 * MILLISECOND)
+#define LONGEST_PAUSE (60 * MILLISECOND)
 #define STOP_BUDGET (500 * MILLISECOND)
 
 static void *run(void *context)

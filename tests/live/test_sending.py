@@ -4,6 +4,8 @@ import pytest
 
 from live import FOUR_EVENTS, only_bpf
 
+BURST = 65536 // 100  # values at the most
+
 
 def test_a_relative_path_starts_where_the_daemon_did(collectd, tmp_path, monkeypatch):
     (tmp_path / "perf.json").write_text('{"events": ["minor-faults"]}')
@@ -25,4 +27,4 @@ def test_a_paced_interval_has_one_time_and_is_finished_at_shutdown(monitor, cgro
     assert len(counts) == 1002 * 4
     # The daemon throws away what is still in its queue, which is at most the last burst.
     seconds = [points[1].time for points in counts if len(points) > 1]
-    assert len(seconds) >= len(counts) - 200 and len(set(seconds)) == 1
+    assert len(seconds) >= len(counts) - BURST and len(set(seconds)) == 1
