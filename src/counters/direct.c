@@ -48,6 +48,16 @@ static void direct_close(struct engine *engine)
     free(engine);
 }
 
+static void warn_of_pinning(const struct counting *counting)
+{
+    for (unsigned i = 0; i < counting->core.group_count; i++)
+        if (counting->plan->counters[counting->core.groups[i].first].attr.pinned)
+            log_warning(counting->log,
+                        "%s is pinned for the root alone, and takes turns in other cgroups: use "
+                        "Engine \"bpf\", or remove the D modifier",
+                        counting->plan->groups[i].name);
+}
+
 static int direct_open(struct engine **opened, struct counting *counting, struct error *error)
 {
     struct engine *engine = calloc(1, sizeof *engine);
@@ -65,6 +75,7 @@ static int direct_open(struct engine **opened, struct counting *counting, struct
     for (unsigned slot = 0; slot < counting->core.counters; slot++)
         if (counter_is_probe(counting->machine, &counting->plan->counters[slot]))
             engine->probes_per_cgroup += (size_t)cpuset_count(&counting->cpus);
+    warn_of_pinning(counting);
     cgroup_tree_watch(counting->tree);
     *opened = engine;
     return 0;

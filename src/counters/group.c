@@ -105,6 +105,9 @@ int group_open(const struct machine *machine, const struct plan_counter *counter
             PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
         /* The leader holds the members back, so that all start at the same instant. */
         attr.disabled = member == 0;
+        /* A cgroup's pinned event that loses the PMU upsets the kernel's own books: 6.1 then lets
+         * the cgroup's time run on, and 6.12.122 counts no cgroup on that CPU until it reboots. */
+        attr.pinned = attr.pinned && place.cgroup_fd < 0;
         result = calls->open(calls->context, &attr, place.cgroup_fd, place.cpu, fds[0]);
         if (result < 0)
             break;
