@@ -10,3 +10,4 @@ EXTRA_DIST += docs/events.md
 EXTRA_DIST += docs/containers.md docs/series.md
 EXTRA_DIST += docs/architecture.md
 EXTRA_DIST += docs/graph.png docs/testing.md
+EXTRA_DIST += docs/accuracy.md docs/privileges.md

@@ -23,3 +23,4 @@ tidy/%.c: $(BUILT_SOURCES)
 EXTRA_DIST += .flake8 pyproject.toml scripts tests/cli tests/conftest.py tests/fuzz tests/live \
 	tests/support
 EXTRA_DIST += tests/machines
+EXTRA_DIST += tests/guests

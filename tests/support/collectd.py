@@ -154,12 +154,16 @@ class Collectd:
 
         return wait_for(check, what, timeout)
 
+    def now(self):
+        """The time on the daemon's clock."""
+        return time.time()
+
     def settle(self, reads=2):
         """Waits until all that has happened so far was counted and sent.
 
         That takes two reads: the first may have begun before this call.
         """
-        now = time.time()
+        now = self.now()
 
         def done():
             return sum(point.time > now for point in self.points("perf_health/gauge-up")) >= reads

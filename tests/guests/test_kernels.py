@@ -1,0 +1,64 @@
+"""What differs between kernels, on a machine with many CPUs."""
+
+from guests.bed.cgroups import assert_faults
+from guests.bed.pmu import LENGTH, LOOP
+
+CPUS = 16
+HELPER = "bpf_perf_event_read_value"
+
+
+def test_every_cpu_counts(collectd, guest, engine, job):
+    daemon = collectd(events=["page-faults"], Engine=engine, Cgroup=job.path, PerCPU=True)
+    pages = [100 * (cpu + 1) for cpu in range(CPUS)]
+    commands = [job.command(f"touch {pages[cpu]}", cpu) for cpu in range(CPUS)]
+    guest.run(f"{' & '.join(commands)} & wait")
+    daemon.settle()
+    counts = [
+        daemon.points(f"perf_cpu-{job}/perf-page-faults__cpu{cpu}")[-1].value for cpu in range(CPUS)
+    ]
+    for count, touched in zip(counts, pages):
+        assert_faults(count, touched)
+    assert daemon.total(job, "page-faults") == sum(counts)
+    assert daemon.complaints == []
+
+
+def test_auto_takes_bpf_for_events_that_cannot_be_multiplexed(collectd):
+    assert collectd(events=["cpu-clock", "page-faults"]).health("bpf") == 1
+
+
+def test_auto_leaves_bpf_only_if_the_kernel_refuses_and_says_why(collectd, guest, job):
+    refused = not guest.bpf_reads_times()
+    daemon = collectd(events=["instructions:u"], Cgroup=job.path)
+    job.run(LOOP, CPUS - 1)
+    daemon.settle()
+    assert daemon.health("bpf") == (not refused)
+    assert sum(HELPER in line for line in daemon.log.splitlines()) == refused
+    assert LENGTH <= daemon.total(job, "instructions_u") <= LENGTH * 1.25
+
+
+def test_bpf_by_name_works_or_fails_with_the_reason(collectd, guest):
+    refused = not guest.bpf_reads_times()
+    daemon = collectd(events=["instructions"], Engine="bpf", Cgroup="/")
+    assert daemon.health("up") == (not refused)
+    assert sum(HELPER in line for line in daemon.complaints) == refused
+
+
+def test_a_kprobe_counts_each_call_and_leaves_nothing_behind(collectd, guest, engine, job):
+    guest.run("mountpoint -q /sys/kernel/debug || mount -t debugfs none /sys/kernel/debug")
+    function = "__arm64_sys_getppid"
+    daemon = collectd(events=[f"kprobe:{function}"], Engine=engine, Cgroup=job.path)
+    job.run("getppid 1000 pin 9 getppid 234")
+    daemon.settle()
+    assert daemon.total(job, "kprobe___arm64_sys_getppid") == 1234
+    assert function in guest.run("cat /sys/kernel/debug/kprobes/list")
+    daemon.stop()
+    guest.run(f"while grep -q {function} /sys/kernel/debug/kprobes/list; do sleep 0.1; done")
+
+
+def test_a_kprobe_on_no_function_costs_only_itself(collectd, job):
+    daemon = collectd(events=["kprobe:no_such_function", "page-faults"], Cgroup=job.path)
+    job.run("touch 500")
+    daemon.settle()
+    (warning,) = daemon.complaints
+    assert "no_such_function" in warning
+    assert_faults(daemon.total(job, "page-faults"), 500)
