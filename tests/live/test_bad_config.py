@@ -4,7 +4,6 @@ import pytest
 
 from live import GETPPID, GETPPID_EVENT
 
-# collectd leaks the name of a plugin that takes no options, which a sanitizer would report.
 OTHER_PLUGIN = "LoadPlugin load"
 
 

@@ -39,7 +39,19 @@ def sanitizer_environment():
     """A plugin that was built with a sanitizer needs its runtime loaded before the daemon."""
     libraries = subprocess.run(["ldd", PLUGIN], capture_output=True, text=True, check=True).stdout
     runtimes = re.findall(r"=> (\S+/lib[at]san\S+)", libraries)
-    return {"LD_PRELOAD": runtimes[0]} if runtimes else {}
+    # Reports are judged by their text, and leave the daemon's exit status as it is.
+    return {"LD_PRELOAD": runtimes[0], "LSAN_OPTIONS": "exitcode=0"} if runtimes else {}
+
+
+def without_daemons_leaks(output):
+    """collectd leaks its copies of plugins' names. A suppression would match our stacks too."""
+    callers = re.findall(r"leak of .*\n +#0 (.*)\n +#1 (.*)", output)
+    own = sum("strdup" in allocator and DAEMON in caller for allocator, caller in callers)
+    if own == output.count("leak of "):
+        return re.sub(
+            r"LeakSanitizer: detected memory leaks|AddressSanitizer: .* leaked", "", output
+        )
+    return output
 
 
 class Collectd:
@@ -107,7 +119,7 @@ class Collectd:
         finally:
             self.process.kill()
         self._take_output()
-        assert_no_sanitizer_report(self._other_output)
+        assert_no_sanitizer_report(without_daemons_leaks(self._other_output))
         assert status >= 0, f"collectd ended by signal {-status}\n{self.log}"
         return status
 
