@@ -1,5 +1,6 @@
 """A program in a real terminal, which a private tmux server provides."""
 
+import secrets
 import shlex
 import subprocess
 
@@ -10,7 +11,9 @@ class Terminal:
     """Runs for the length of a `with` block. When the command ends, its status is on the screen."""
 
     def __init__(self, folder, *command, columns=100, lines=24):
-        self._tmux = ["tmux", "-u", "-f", "/dev/null", "-S", folder / "tmux"]
+        # A server that was killed a moment ago can still hold its socket.
+        socket = folder / secrets.token_hex(3)
+        self._tmux = ["tmux", "-u", "-f", "/dev/null", "-S", socket]
         script = f"LC_ALL=C.UTF-8 {shlex.join(map(str, command))}; echo status=$?; exec cat"
         self._call("new-session", "-d", "-x", columns, "-y", lines, "bash", "-c", script)
 
