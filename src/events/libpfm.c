@@ -58,6 +58,16 @@ static bool is_of_model(const pfm_pmu_info_t *pmu, const char *model)
     return pmu->type == PFM_PMU_TYPE_CORE ? text_ends_with(words, model) : !!strstr(words, model);
 }
 
+/* All boxes of a kind have the same events, so box 0 stands for them. */
+static bool is_further_box(const pfm_pmu_info_t *pmu)
+{
+    const char *number = pmu->name + strlen(pmu->name);
+
+    while (number > pmu->name && isdigit((unsigned char)number[-1]))
+        number--;
+    return strstr(pmu->name, "_unc_") && *number && *number != '0';
+}
+
 static int choose_pmus(struct libpfm *libpfm, struct resolver *resolver, struct error *error)
 {
     char model[WORDS_SIZE] = "";
@@ -72,6 +82,7 @@ static int choose_pmus(struct libpfm *libpfm, struct resolver *resolver, struct 
         pfm_pmu_info_t info = {.size = sizeof info};
 
         if (libpfm->pmu_info(id, &info) != PFM_SUCCESS || info.type == PFM_PMU_TYPE_OS_GENERIC ||
+            is_further_box(&info) ||
             !(libpfm->detected ? info.is_present : *model && is_of_model(&info, model)))
             continue;
         pfm_pmu_info_t *kept = ARRAY_APPEND(libpfm->pmus, libpfm->pmu_count);
@@ -136,16 +147,6 @@ static int list_event(struct listing *listing, const pfm_pmu_info_t *pmu, int in
     return has_masks ? 0 : listing_offer(listing, name);
 }
 
-/* All boxes of a kind have the same events, so only box 0 is listed. */
-static bool is_further_box(const pfm_pmu_info_t *pmu)
-{
-    const char *number = pmu->name + strlen(pmu->name);
-
-    while (number > pmu->name && isdigit((unsigned char)number[-1]))
-        number--;
-    return strstr(pmu->name, "_unc_") && *number && *number != '0';
-}
-
 int libpfm_list(struct listing *listing)
 {
     const struct libpfm *libpfm;
@@ -155,8 +156,6 @@ int libpfm_list(struct listing *listing)
     for (size_t i = 0; i < libpfm->pmu_count; i++) {
         const pfm_pmu_info_t *pmu = &libpfm->pmus[i];
 
-        if (is_further_box(pmu))
-            continue;
         for (int event = pmu->first_event; event >= 0; event = libpfm->event_next(event))
             if (list_event(listing, pmu, event) < 0)
                 return error_result(listing->error);

@@ -35,6 +35,7 @@ struct catalog {
     char **texts; /* of the metrics files */
     size_t text_count;
     bool has_tables;
+    unsigned searches; /* for the nearest names */
 };
 
 static struct namesakes *find_namesakes(const struct catalog *catalog, const char *name)
@@ -264,43 +265,57 @@ static int select_metric(struct definition *best, struct definitions *found)
     return 0;
 }
 
-/* Whether it is in the group that is wanted. Offers its other groups' names. */
-static bool is_in_group(const struct definition *definition, struct nearest *nearest)
+static bool is_in_group(const struct definition *definition, const char *name)
 {
     char group[NEAREST_NAME_SIZE];
 
-    for (const char *next = definition->groups; definition_next_group(&next, group);) {
-        if (strcasecmp(group, nearest->wanted) == 0)
+    for (const char *next = definition->groups; definition_next_group(&next, group);)
+        if (strcasecmp(group, name) == 0)
             return true;
-        nearest_offer(nearest, group);
-    }
     return false;
 }
 
-static int select_group(const struct catalog *catalog, const char *name, struct definitions *found,
+static void offer_groups(const struct catalog *catalog, struct nearest *nearest)
+{
+    char group[NEAREST_NAME_SIZE];
+
+    for (size_t i = 0; i < catalog->definitions.count; i++)
+        for (const char *next = catalog->definitions.items[i]->groups;
+             definition_next_group(&next, group);)
+            nearest_offer(nearest, group);
+}
+
+static int fail_as_unknown(struct catalog *catalog, const char *name, struct error *error)
+{
+    const struct definition *last = catalog->definitions.items[catalog->definitions.count - 1];
+    struct nearest nearest = {.wanted = name};
+
+    if (catalog->searches++ < NEAREST_MAX_SEARCHES) {
+        offer_groups(catalog, &nearest);
+        catalog_offer(catalog, &nearest);
+    }
+    return error_set(
+        error, ENOENT, "unknown metric or group \"%.200s\"%s%s", name,
+        last->origin == ORIGIN_TABLE ? "" : " (the EventTables have no metrics for this CPU)",
+        strchr(name, ',') ? "; only -M takes a list, so give each name by itself"
+                          : nearest_hint(&nearest));
+}
+
+static int select_group(struct catalog *catalog, const char *name, struct definitions *found,
                         struct error *error)
 {
-    struct nearest nearest = {.wanted = name};
     size_t before = found->count;
 
     for (size_t i = 0; i < catalog->definitions.count; i++) {
         struct definition *member = catalog->definitions.items[i];
 
-        if (!is_in_group(member, &nearest))
+        if (!is_in_group(member, name))
             continue;
         if (add_found(found, catalog_find(catalog, member->name, ORIGIN_INLINE, ORIGIN_FILE, NULL)
                                  ?: member) < 0)
             return error_oom(error);
     }
-    if (found->count > before)
-        return 0;
-
-    const struct definition *last = catalog->definitions.items[catalog->definitions.count - 1];
-    catalog_offer(catalog, &nearest);
-    return error_set(
-        error, ENOENT, "unknown metric or group \"%.200s\"%s%s", name,
-        last->origin == ORIGIN_TABLE ? "" : " (the EventTables have no metrics for this CPU)",
-        nearest_hint(&nearest));
+    return found->count > before ? 0 : fail_as_unknown(catalog, name, error);
 }
 
 int catalog_select(struct catalog *catalog, const char *name, struct definitions *found,
