@@ -7,6 +7,7 @@
 
 #include "base/nearest.h"
 #include "base/text.h"
+#include "config/document.h"
 
 enum {
     EVENTS,
@@ -78,7 +79,7 @@ static void print_flag(const struct flag *flag)
         printf("      %-24s %s\n", left, flag->help);
 }
 
-void flags_print_help(const struct command *command)
+static void print_help(const struct command *command)
 {
     struct flag_set set;
 
@@ -100,7 +101,7 @@ static int apply_general(struct invocation *call, size_t index, const char *valu
     struct error error;
 
     if (index == HELP) {
-        flags_print_help(call->command);
+        print_help(call->command);
         return STATUS_OK;
     }
     if (index == VERBOSE) {
@@ -155,6 +156,9 @@ static int refuse(const struct invocation *call, const struct flag_set *set, con
     if (entry)
         return command_misuse(call, "--%s %s", entry->flag.name,
                               entry->flag.value ? "needs a value" : "takes no value");
+    if (optopt == general_flags[EVENTS].letter || optopt == general_flags[METRICS].letter)
+        return command_misuse(call, "%s has no -%c; give it %s with no flag", call->command->name,
+                              optopt, call->command->arguments);
     if (optopt)
         return command_misuse(call, "unknown flag -%c", optopt);
     snprintf(name, sizeof name, "%.*s", (int)strcspn(word, "="), word);
@@ -205,5 +209,8 @@ int flags_parse(struct invocation *call, int argc, char **argv)
         if (status != FLAGS_PARSED)
             return status;
     }
+    struct error error;
+    if (document_check_source(&call->options, &error) < 0)
+        return command_misuse(call, "%s", error.message);
     return take_arguments(call, argc - optind, argv + optind);
 }

@@ -7,5 +7,3 @@
 
 /* Fills in `call`, whose command is argv[0]. Gives FLAGS_PARSED, or the status to exit with. */
 int flags_parse(struct invocation *call, int argc, char **argv);
-
-void flags_print_help(const struct command *command);

@@ -87,12 +87,17 @@ static int run(struct invocation *call, int argc, char **argv)
 int main(int argc, char **argv)
 {
     struct invocation call = {.log = {write_log, &call}};
+    char help_flag[] = "--help";
 
     if (argc < 2) {
         print_help(stderr);
         return STATUS_USAGE;
     }
     setlocale(LC_CTYPE, ""); /* for the widths of names; numbers keep their point */
+    if (argc == 3 && strcmp(argv[1], "help") == 0) {
+        argv[1] = argv[2];
+        argv[2] = help_flag;
+    }
     options_init(&call.options);
     int status = run(&call, argc - 1, argv + 1);
     options_clear(&call.options);

@@ -54,16 +54,26 @@ static int read_lists(struct document *document, const struct options *options, 
     return result;
 }
 
+static bool has_lists(const struct options *options)
+{
+    return options->event_lists.count || options->metric_lists.count;
+}
+
+int document_check_source(const struct options *options, struct error *error)
+{
+    if (options->config_file && options->config)
+        return error_set(error, EINVAL, "Config and ConfigFile are both given; keep one of them");
+    if (has_lists(options) && (options->config_file || options->config))
+        return error_set(error, EINVAL, "-e and -M take the place of a document; give only one");
+    return 0;
+}
+
 static int fill(struct document *document, const struct options *options, const struct log *log,
                 struct error *error)
 {
-    bool has_lists = options->event_lists.count || options->metric_lists.count;
-
-    if (options->config_file && options->config)
-        return error_set(error, EINVAL, "Config and ConfigFile are both given; keep one of them");
-    if (has_lists && (options->config_file || options->config))
-        return error_set(error, EINVAL, "-e and -M take the place of a document; give only one");
-    if (has_lists)
+    if (document_check_source(options, error) < 0)
+        return error_result(error);
+    if (has_lists(options))
         return read_lists(document, options, error);
     if (options->config_file)
         return read_file(document, options, log, error);

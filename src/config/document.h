@@ -53,3 +53,6 @@ int document_load(struct document **document, const struct options *options, con
                   struct error *error);
 void document_free(struct document *document);
 DEFINE_AUTO(struct document, document_free)
+
+/* Fails with -EINVAL if the options say in more than one way what to count. */
+int document_check_source(const struct options *options, struct error *error);

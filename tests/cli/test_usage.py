@@ -39,6 +39,7 @@ def test_help_and_version(cli):
     assert re.findall(r"^  (\w+)  ", cli("--help").stdout, re.MULTILINE) == COMMANDS
     assert re.fullmatch(r"collectd-perf [\d.]+\n", cli("--version").stdout)
     assert cli(status=2).stderr == cli("--help").stdout
+    assert cli("help", "stat").stdout == cli("stat", "--help").stdout
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -86,7 +87,10 @@ def test_completion_of_values(words, expected):
         ("stat --interval nan", "--interval"),
         ("stat --engine fast", '--engine: "fast"'),
         ("stat extra", 'unexpected argument "extra"'),
+        ("stat -e cs --config {}", "give only one"),
+        ("check --config {} --config-file x", "keep one"),
         ("resolve", "needs EVENT"),
+        ("resolve -e cs", "give it EVENT... with no flag"),
         ("top", "needs a terminal"),
     ],
 )
