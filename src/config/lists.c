@@ -95,8 +95,11 @@ static int read_group(struct document_section *section, const char **text, struc
     if (!group || !group->where)
         return error_oom(error);
     *text = skip_blanks(*text);
-    if (**text != '{')
+    /* A group may have a name before its brace, which no series shows. */
+    const char *brace = *text + strcspn(*text, "{},/:" BLANKS);
+    if (*brace != '{')
         return read_event(group, text, error);
+    *text = brace;
     do {
         ++*text;
         if (read_event(group, text, error) < 0)

@@ -11,6 +11,9 @@
 DEFINE_AUTO(struct json_tokener, json_tokener_free)
 DEFINE_AUTO(struct json_object, json_object_put)
 
+/* Text that is copied from a web page is often indented with it. */
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 struct reader {
     const char *at, *end;
     unsigned line;
@@ -29,7 +32,9 @@ static int skip_space(struct reader *reader)
 {
     for (;;) {
         advance(reader, reader->at + strspn(reader->at, " \t\r\n"));
-        if (*reader->at == '#' || text_after(reader->at, "//")) {
+        if (text_after(reader->at, NO_BREAK_SPACE)) {
+            reader->at += strlen(NO_BREAK_SPACE);
+        } else if (*reader->at == '#' || text_after(reader->at, "//")) {
             advance(reader, reader->at + strcspn(reader->at, "\r\n"));
         } else if (text_after(reader->at, "/*")) {
             const char *end = strstr(reader->at + 2, "*/");
@@ -93,7 +98,7 @@ static int read_string(struct reader *reader, char **text)
 
 static int read_word(struct reader *reader, struct node *node)
 {
-    size_t length = strcspn(reader->at, " \t\r\n,:]}/#\"");
+    size_t length = strcspn(reader->at, " \t\r\n,:]}/#\"" NO_BREAK_SPACE);
 
     node->text = strndup(reader->at, length);
     if (!node->text)

@@ -1,6 +1,7 @@
 #include "config/schema.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/nearest.h"
@@ -67,20 +68,33 @@ static int expect(struct schema *schema, const struct node *node, enum node_kind
                 node_kind_name(node->kind));
 }
 
+static void warn_of_key(struct schema *schema, const struct node *member, const char *const *keys)
+{
+    struct nearest nearest = {.wanted = member->key};
+    char known[128] = "; the keys here are";
+
+    for (size_t k = 0; keys[k]; k++) {
+        size_t used = strlen(known);
+
+        nearest_offer(&nearest, keys[k]);
+        snprintf(known + used, sizeof known - used, "%s %s", k ? "," : "", keys[k]);
+    }
+    warn(schema, member->key_line, "unknown key \"%.100s\" is ignored%s", member->key,
+         nearest.count ? nearest_hint(&nearest) : known);
+}
+
 /* Finds an object's members as Go does: in any case, the last of a name, and null as absent. */
 static void find_members(struct schema *schema, const struct node *object, const char *const *keys,
                          const struct node **found)
 {
     for (size_t i = 0; i < object->count; i++) {
         const struct node *member = &object->items[i];
-        struct nearest nearest = {.wanted = member->key};
         size_t k = 0;
 
-        for (; keys[k] && strcasecmp(keys[k], member->key) != 0; k++)
-            nearest_offer(&nearest, keys[k]);
+        while (keys[k] && strcasecmp(keys[k], member->key) != 0)
+            k++;
         if (!keys[k]) {
-            warn(schema, member->key_line, "unknown key \"%.100s\" is ignored%s", member->key,
-                 nearest_hint(&nearest));
+            warn_of_key(schema, member, keys);
             continue;
         }
         if (found[k])

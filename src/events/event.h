@@ -22,6 +22,7 @@ struct event {
     double scale;       /* 1 if it has none */
     char *unit;         /* NULL if it has none */
     bool snapshot;      /* reads as a level, not as a count */
+    bool weak;          /* its group may be split if it does not fit */
     char *probe;        /* a probe's path or function, else NULL */
     struct event_target *targets;
     size_t target_count;

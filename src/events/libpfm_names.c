@@ -189,10 +189,9 @@ static int try_pmus(struct lookup *lookup, const char *name)
 }
 
 /* For CPUs that are newer than libpfm4: the tables have most of its names, spelt with a dot. */
-static int try_tables(struct lookup *lookup)
+static int try_tables(struct lookup *lookup, const char *name)
 {
     struct query query = encode_query(lookup);
-    const char *name = lookup->spec.name;
     char word[MAX_NAME];
     struct box box;
 
@@ -206,6 +205,13 @@ static int try_tables(struct lookup *lookup)
     return table_find(lookup, query);
 }
 
+static int try_all(struct lookup *lookup, const char *name)
+{
+    bool can_encode = lookup->resolver->libpfm->library && !lookup->spec.terms.count;
+
+    return (can_encode ? try_pmus(lookup, name) : 0) ?: try_tables(lookup, name);
+}
+
 static int libpfm_find(struct lookup *lookup)
 {
     struct spec *spec = &lookup->spec;
@@ -217,15 +223,13 @@ static int libpfm_find(struct lookup *lookup)
         return -ENOMEM;
     if (!libpfm->library)
         lookup_note(lookup, "libpfm.so.4 could not be loaded: install libpfm4");
-    if (!libpfm->library || spec->terms.count)
-        return try_tables(lookup);
 
     /* It comes first with the last letters: ":e" is its edge detection, and ":I" may be a unit
      * mask. */
-    int result = strcmp(spec->suffixed, spec->name) != 0 ? try_pmus(lookup, spec->suffixed) : 0;
+    int result = strcmp(spec->suffixed, spec->name) != 0 ? try_all(lookup, spec->suffixed) : 0;
     if (result > 0)
         spec->modifiers = (struct modifiers){0};
-    return result ?: try_pmus(lookup, spec->name) ?: try_tables(lookup);
+    return result ?: try_all(lookup, spec->name);
 }
 
 const struct source libpfm_source = {"libpfm4", libpfm_find, libpfm_list};

@@ -4,12 +4,15 @@
 
 #define MAX_PRECISE 3
 
+/* These steer how perf samples and reads, and mean nothing to a count. */
+#define INERT "PSb"
+
 static bool *flag_of(struct modifiers *modifiers, char letter)
 {
-    static const char letters[] = "ukhGHIDe";
-    bool *flags[] = {&modifiers->user,   &modifiers->kernel,   &modifiers->hypervisor,
-                     &modifiers->guest,  &modifiers->host,     &modifiers->non_idle,
-                     &modifiers->pinned, &modifiers->exclusive};
+    static const char letters[] = "ukhGHIDeW";
+    bool *flags[] = {&modifiers->user,   &modifiers->kernel,    &modifiers->hypervisor,
+                     &modifiers->guest,  &modifiers->host,      &modifiers->non_idle,
+                     &modifiers->pinned, &modifiers->exclusive, &modifiers->weak};
     const char *found = strchr(letters, letter);
 
     return found ? flags[found - letters] : NULL;
@@ -22,6 +25,8 @@ int modifiers_parse(struct modifiers *modifiers, const char *letters, struct err
     for (const char *letter = letters; *letter; letter++) {
         bool *flag = flag_of(&parsed, *letter);
 
+        if (strchr(INERT, *letter))
+            continue;
         if (flag && *flag)
             return error_set(error, EINVAL, "the modifier %c is given twice", *letter);
         if (flag)
@@ -30,10 +35,11 @@ int modifiers_parse(struct modifiers *modifiers, const char *letters, struct err
             return error_set(error, ENOTSUP,
                              "the modifier R needs sampling, and cannot be counted");
         else if (*letter != 'p')
-            return error_set(error, EINVAL,
-                             "unknown modifier in \"%.20s\"; there are u, k, h, G, H, I, D, e and "
-                             "p to ppp",
-                             letters);
+            return error_set(
+                error, EINVAL,
+                "unknown modifier in \"%.20s\"; there are u, k, h, G, H, I, D, e, W and "
+                "p to ppp",
+                letters);
         else if (++parsed.precise > MAX_PRECISE)
             return error_set(error, EINVAL, "the highest precision is ppp");
     }

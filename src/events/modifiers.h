@@ -5,7 +5,7 @@
 #include "events/event.h"
 
 struct modifiers {
-    bool user, kernel, hypervisor, guest, host, non_idle, pinned, exclusive;
+    bool user, kernel, hypervisor, guest, host, non_idle, pinned, exclusive, weak;
     unsigned precise;
 };
 

@@ -184,6 +184,7 @@ static int settle(struct lookup *lookup, const struct source *source)
         struct event *event = &lookup->found.items[i];
 
         event->source = source->name;
+        event->weak = lookup->spec.modifiers.weak;
         if (keep_section(lookup, event) < 0)
             return error_result(lookup->error);
         for (size_t j = 0; j < event->target_count; j++)

@@ -62,7 +62,10 @@ int terms_split(struct terms *terms, char *text, struct error *error)
 /* These steer perf's sampling and output, and mean nothing to a count. */
 static bool is_inert(const struct term *term)
 {
-    static const char *const keys[] = {"period", "freq", "metric-id", "call-graph", "percore"};
+    static const char *const keys[] = {"period",     "freq",       "time",      "call-graph",
+                                       "stack-size", "max-stack",  "nr",        "branch_type",
+                                       "inherit",    "no-inherit", "overwrite", "no-overwrite",
+                                       "metric-id",  "percore"};
 
     for (size_t i = 0; i < ARRAY_COUNT(keys); i++)
         if (strcasecmp(term->key, keys[i]) == 0)

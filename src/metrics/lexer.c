@@ -343,12 +343,26 @@ struct token lexer_next_statement(struct lexer *lexer)
     return token.size ? finish(lexer, token) : lexer_next(lexer);
 }
 
+/* For what is right in other places, and wrong in a formula. */
+static const char *remedy_for(const struct lexer *lexer, const struct token *token)
+{
+    const char *next = token->text + token->size;
+
+    if (token->kind == '=' &&
+        memchr(lexer->source->text, '/', (size_t)(token->text - lexer->source->text)))
+        return "; an event with terms takes @ for its slashes, as in cpu@event=0x3c@";
+    if (token->kind == '/' && ((next < lexer->end && *next == '/') ||
+                               (token->text > lexer->source->text && token->text[-1] == '/')))
+        return "; a comment starts with # or /*";
+    return "";
+}
+
 int lexer_expected(const struct lexer *lexer, const struct token *token, const char *what)
 {
     if (token->kind == TOKEN_GRAMMAR_error)
         return error_result(lexer->error);
     if (token->kind == 0)
         return error_set(lexer->error, EINVAL, "expected %s at the end", what);
-    return error_set(lexer->error, EINVAL, "expected %s, not \"%.*s\"", what,
-                     (int)MIN(token->size, 80), token->text);
+    return error_set(lexer->error, EINVAL, "expected %s, not \"%.*s\"%s", what,
+                     (int)MIN(token->size, 80), token->text, remedy_for(lexer, token));
 }

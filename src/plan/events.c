@@ -11,7 +11,7 @@ struct entry {
     const struct document_group *group;
     struct event_list events;
     struct uses uses;
-    bool pinned, exclusive;
+    bool pinned, exclusive, weak;
     struct draft *drafts; /* one for each hardware PMU, if it is to be opened as written */
     size_t draft_count;
 };
@@ -33,6 +33,7 @@ static int take_event(struct planner *planner, struct entry *entry, struct event
         return error_oom(error);
     *event = *found;
     *found = (struct event){0};
+    entry->weak |= event->weak;
     for (size_t i = 0; i < event->target_count; i++) {
         entry->pinned |= event->targets[i].attr.pinned;
         entry->exclusive |= event->targets[i].attr.exclusive;
@@ -301,7 +302,7 @@ static int drop(struct planner *planner, const char *where, const struct strings
                         error);
 }
 
-/* Each match of a lone glob is a lone event. */
+/* Each match of a lone glob, and each member of a weak group that is split, is a lone event. */
 static int add_lone(struct planner *planner, const struct entry *entry, struct error *error)
 {
     int result = 0;
@@ -323,10 +324,16 @@ static int add_group(struct planner *planner, const struct document_group *group
 
     if (result == -EINVAL)
         return error_wrap(error, "%s", group->where);
-    if (result == 0 && group->events.count == 1 && !entry.pinned && !entry.exclusive)
+
+    bool can_split = !entry.pinned && !entry.exclusive;
+    if (result == 0 && group->events.count == 1 && can_split)
         return add_lone(planner, &entry, error);
     if (result == 0)
         result = make_drafts(planner, &entry, error);
+    if (result == -ENOSPC && entry.weak && can_split) {
+        entry.draft_count = 0;
+        return add_lone(planner, &entry, error);
+    }
     if (result == 0)
         result = add_outputs(planner, &entry, 0, (unsigned)entry.events.count, error);
     return failure_is_local(result) ? drop(planner, group->where, &group->events, error) : result;

@@ -12,11 +12,6 @@ EXCLUSIONS = ["exclude_user", "exclude_kernel", "exclude_hv", "exclude_host", "e
 
 
 @pytest.fixture
-def on(machine, tables):
-    return lambda name: ["--host-root", machine(name), "--event-tables", tables]
-
-
-@pytest.fixture
 def mock(tmp_path):
     return Mock(tmp_path).x86()
 

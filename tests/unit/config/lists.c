@@ -13,6 +13,7 @@ static const char *const good_lists[][2] = {
     {"uprobe:/bin/sh:main,msr/tsc/", "uprobe:/bin/sh:main|msr/tsc/"},
     {"{cycles,msr/tsc/,a:k,sched:sched_switch}:u", "cycles:u msr/tsc/u a:ku sched:sched_switch:u"},
     {"{a:u,b}:uD", "a:uD b:u"},
+    {"a,named{b,c}:W", "a|b:W c:W"},
 };
 
 START_TEST(events_split_as_in_perf)
