@@ -7,11 +7,9 @@ import pytest
 
 
 @pytest.fixture
-def check(cli, machine, tables):
+def check(cli, on):
     def run(name, *flags, **settings):
-        return cli(
-            "check", "--host-root", machine(name), "--event-tables", tables, *flags, **settings
-        )
+        return cli("check", *on(name), *flags, **settings)
 
     return run
 

@@ -27,8 +27,8 @@ def lacks(machine_name, metric):
 
 @pytest.mark.parametrize("machine_name", MACHINES)
 @pytest.mark.parametrize("preset", PRESETS)
-def test_presets_work_across_vendors(cli, machine, tables, preset, machine_name):
-    flags = "--json", "--host-root", machine(machine_name), "--event-tables", tables
+def test_presets_work_across_vendors(cli, on, preset, machine_name):
+    flags = "--json", *on(machine_name)
     document = read_preset(preset)
     metrics = [entry if isinstance(entry, str) else entry["name"] for entry in document["metrics"]]
     path = CONF / f"presets/{preset}.json"

@@ -5,6 +5,7 @@ import re
 import shutil
 
 import pytest
+from cli import mocks
 from support import SOURCE
 
 EXPECTED = SOURCE / "tests/machines/expected"
@@ -42,11 +43,7 @@ def changed(machine, tmp_path):
 
 @pytest.fixture
 def write(tmp_path):
-    def file(name, content):
-        (tmp_path / name).write_text(content if isinstance(content, str) else json.dumps(content))
-        return tmp_path / name
-
-    return file
+    return lambda name, content: mocks.write(tmp_path / name, content)
 
 
 def counts_of(name):
@@ -100,17 +97,15 @@ def test_every_formula_of_every_table_parses(cli, machine, tables, tmp_path):
         ("neoverse-n1", 31, {"memory_read_bytes_per_s", "memory_write_bytes_per_s"}),
     ],
 )
-def test_list_shows_the_metrics_that_a_machine_can_compute(
-    cli, machine, tables, name, least, lacking
-):
-    rows = cli("list", "--json", "--host-root", machine(name), "--event-tables", tables).rows
+def test_list_shows_the_metrics_that_a_machine_can_compute(cli, on, name, least, lacking):
+    rows = cli("list", "--json", *on(name)).rows
     metrics = [row for row in rows if "metric" in row]
     assert len(metrics) >= least
     assert {row["metric"] for row in metrics if row["opens"] is False} <= lacking
 
 
-def test_list_finds_metrics_by_name_or_group(cli, machine, tables, write):
-    flags = ["--host-root", machine("skylakex"), "--event-tables", tables]
+def test_list_finds_metrics_by_name_or_group(cli, on, write):
+    flags = on("skylakex")
     assert len(cli("list", "--json", *flags, "topdownl1").rows) == 4
     mine = write("mine", "my_ipc = instructions / cycles; my_other = absent;")
     text = cli("list", *flags, "--metrics-file", mine, "my_*").stdout

@@ -46,10 +46,9 @@ def expected(name):
 
 
 @pytest.fixture
-def resolve(cli, machine, tables):
+def resolve(cli, on):
     def run(name, events, status=0):
-        flags = ["--host-root", machine(name), "--event-tables", tables]
-        result = cli("resolve", "--json", *flags, *events, status=status)
+        result = cli("resolve", "--json", *on(name), *events, status=status)
         assert result.stderr == ""
         return result.rows
 

@@ -31,10 +31,6 @@ class Workload(subprocess.Popen):
         """Waits for its next `mark` step, and returns the seconds of CPU time it had used."""
         return int(self.stdout.readline()) / 1e9
 
-    def resume(self):
-        """Lets it pass its next `wait` step."""
-        self.stdin.write(b"\n")
-
     def cpu_time(self):
         """Seconds, up to a scheduler tick old."""
         return int(Path(f"/proc/{self.pid}/schedstat").read_text().split()[0]) / 1e9
