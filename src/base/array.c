@@ -18,6 +18,21 @@ void *array_append(void *items_address, size_t *count, size_t item_size)
     return memset(items + (*count)++ * item_size, 0, item_size);
 }
 
+int array_reserve(void *items_address, size_t *room, size_t needed, size_t item_size)
+{
+    void *items;
+
+    if (needed <= *room)
+        return 0;
+    memcpy(&items, items_address, sizeof items);
+    items = reallocarray(items, needed + needed / 2, item_size);
+    if (!items)
+        return -ENOMEM;
+    memcpy(items_address, &items, sizeof items);
+    *room = needed + needed / 2;
+    return 0;
+}
+
 int strings_add(struct strings *strings, const char *text)
 {
     char *copy = strdup(text);

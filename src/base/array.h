@@ -12,6 +12,12 @@ void *array_append(void *items_address, size_t *count, size_t item_size);
 #define ARRAY_APPEND(items, count)                                                                 \
     ((__typeof__(items))array_append(&(items), &(count), sizeof(__typeof__(*(items)))))
 
+int array_reserve(void *items_address, size_t *room, size_t needed, size_t item_size);
+
+/* For an array that is emptied and filled again, and so keeps its capacity in `room`: makes that at
+ * least `needed`. Gives 0 or -ENOMEM. The items may move. */
+#define ARRAY_RESERVE(items, room, needed) array_reserve(&(items), &(room), needed, sizeof *(items))
+
 /* Owned strings. All zeros is the empty list. */
 struct strings {
     char **items;

@@ -1,6 +1,5 @@
 #include "base/file.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -8,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/text.h"
 
 PRINTF_LIKE(3, 0)
 static int format_path(char *path, const char *root, const char *format, va_list arguments)
@@ -101,8 +101,6 @@ int file_read_value(char *value, size_t size, const char *root, const char *form
         return -errno;
     if ((size_t)length == size)
         return -EFBIG;
-    while (length && isspace((unsigned char)value[length - 1]))
-        length--;
-    value[length] = '\0';
+    value[text_trimmed_length(value, (size_t)length)] = '\0';
     return 0;
 }

@@ -65,6 +65,18 @@ bool text_ends_with(const char *text, const char *suffix)
     return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
 }
 
+const char *text_skip_mark(const char *text)
+{
+    return text_after(text, "\xef\xbb\xbf") ?: text;
+}
+
+size_t text_trimmed_length(const char *text, size_t length)
+{
+    while (length && text[length - 1] && strchr(" \t\r\n", text[length - 1]))
+        length--;
+    return length;
+}
+
 int text_to_u64(const char *text, uint64_t *value)
 {
     bool hex = text[0] == '0' && (text[1] == 'x' || text[1] == 'X');

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "base/error.h"
@@ -19,6 +20,12 @@ void text_make_plain(char *text);
 const char *text_after(const char *text, const char *prefix);
 
 bool text_ends_with(const char *text, const char *suffix);
+
+/* The start of a file's text, past any UTF-8 byte-order mark. */
+const char *text_skip_mark(const char *text);
+
+/* The length of the first `length` bytes without the blanks and line ends that close them. */
+size_t text_trimmed_length(const char *text, size_t length);
 
 /* Reads all of `text` as a decimal or 0x number. Returns 0, -EINVAL or -ERANGE. */
 int text_to_u64(const char *text, uint64_t *value);

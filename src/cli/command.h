@@ -42,6 +42,9 @@ struct command {
     int (*run)(struct invocation *call);
 };
 
+extern const struct command command_list;
+extern const struct command command_resolve;
+extern const struct command command_explain;
 extern const struct command command_check;
 extern const struct command command_stat;
 extern const struct command command_top;
@@ -51,7 +54,3 @@ int command_fail(const struct invocation *call, const struct error *error);
 
 /* Logs the mistake and where to find help, and gives STATUS_USAGE. */
 int command_misuse(const struct invocation *call, const char *format, ...) PRINTF_LIKE(2, 3);
-
-extern const struct command command_list;
-extern const struct command command_resolve;
-extern const struct command command_explain;

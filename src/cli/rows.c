@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -87,20 +88,6 @@ static inline __attribute__((always_inline)) char *put_row(char *at, const struc
     return at;
 }
 
-static int reserve(struct rows *rows, size_t lines)
-{
-    size_t needed = rows->length + (lines + 1) * LINE_SIZE;
-
-    if (needed <= rows->room)
-        return 0;
-    char *larger = realloc(rows->text, 2 * needed);
-    if (!larger)
-        return -ENOMEM;
-    rows->text = larger;
-    rows->room = 2 * needed;
-    return 0;
-}
-
 int rows_format(struct rows *rows, const struct report *report, size_t *next)
 {
     char time[32];
@@ -111,7 +98,7 @@ int rows_format(struct rows *rows, const struct report *report, size_t *next)
     while (*next < report->row_count && rows->length < PIECE_SIZE) {
         const struct report_row *row = &report->rows[(*next)++];
 
-        if (reserve(rows, row->count) < 0)
+        if (ARRAY_RESERVE(rows->text, rows->room, rows->length + (row->count + 1) * LINE_SIZE) < 0)
             return -ENOMEM;
         char *at = rows->text + rows->length;
         at = rows->json ? put_row(at, &json, time, report, row)

@@ -144,7 +144,7 @@ static int take(struct conf *conf, struct file *file, struct statement *statemen
 static int read_statements(struct conf *conf, struct file *file, const char *text)
 {
     __attribute__((cleanup(statement_clear))) struct statement statement = {0};
-    struct statement_reader reader = {text_after(text, "\xef\xbb\xbf") ?: text, 1};
+    struct statement_reader reader = {text_skip_mark(text), 1};
     int result;
 
     while ((result = statement_read(&reader, &statement, conf->error)) > 0) {

@@ -16,9 +16,7 @@ static const char *skip_blanks(const char *text)
 
 static char *copy_trimmed(const char *text, size_t length)
 {
-    while (length && strchr(BLANKS, text[length - 1]))
-        length--;
-    return strndup(text, length);
+    return strndup(text, text_trimmed_length(text, length));
 }
 
 /* The length of "pmu/terms/", whose commas do not end the event; 0 for any other form, such as

@@ -183,7 +183,7 @@ static int read_document(struct reader *reader, struct node *node)
     if (memchr(reader->at, '\0', (size_t)(reader->end - reader->at)))
         return error_set(reader->error, EINVAL,
                          "this is UTF-16 or not text at all; save it as UTF-8");
-    reader->at = text_after(reader->at, "\xef\xbb\xbf") ?: reader->at;
+    reader->at = text_skip_mark(reader->at);
     if (read_value(reader, node, 0) < 0 || skip_space(reader) < 0)
         return error_result(reader->error);
     return reader->at == reader->end ? 0 : unexpected(reader, "the end of the document");

@@ -117,9 +117,7 @@ static int read_string(struct schema *schema, const struct node *node, const cha
         return -EINVAL;
 
     const char *start = node->text + strspn(node->text, " \t");
-    size_t length = strlen(start);
-    while (length && isblank((unsigned char)start[length - 1]))
-        length--;
+    size_t length = text_trimmed_length(start, strlen(start));
     if (!length)
         return fail(schema, node, "%s is empty", what);
     *text = strndup(start, length);

@@ -7,7 +7,6 @@
 #include <linux/types.h>
 
 #define CHARGE_MAX_COUNTERS 512
-#define CHARGE_MAX_WIDTH (3 * CHARGE_MAX_COUNTERS)
 #define CHARGE_CHUNK_ROWS 256
 #define CHARGE_SPARE_ROWS 256 /* kept ready for cgroups that are about to be made */
 #define CHARGE_CACHE_BITS 8

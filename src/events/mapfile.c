@@ -18,8 +18,7 @@ bool mapfile_next(char **text, struct mapfile_row *row)
 
         for (size_t i = 0; i < sizeof columns / sizeof *columns; i++)
             columns[i] = strsep(&line, ",") ?: "";
-        *row = (struct mapfile_row){text_after(columns[0], "\xef\xbb\xbf") ?: columns[0],
-                                    columns[2], columns[3], columns[6]};
+        *row = (struct mapfile_row){text_skip_mark(columns[0]), columns[2], columns[3], columns[6]};
         if (row->id[0] != '#' && row->path[0])
             return true;
     }

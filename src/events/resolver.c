@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/nearest.h"
+#include "base/text.h"
 #include "events/encode.h"
 #include "events/generic.h"
 #include "events/snapshot.h"
@@ -218,11 +219,9 @@ static int search(struct lookup *lookup)
 
 static int find(struct lookup *lookup, const char *text, struct event_list *found)
 {
-    size_t length = strlen(text += strspn(text, " \t"));
+    const char *start = text + strspn(text, " \t");
+    AUTO_FREE char *trimmed = strndup(start, text_trimmed_length(start, strlen(start)));
 
-    while (length && strchr(" \t\r\n", text[length - 1]))
-        length--;
-    AUTO_FREE char *trimmed = strndup(text, length);
     if (!trimmed)
         return error_oom(lookup->error);
     lookup->text = trimmed;

@@ -8,9 +8,7 @@
 static char *trim(char *text)
 {
     text += strspn(text, " \t");
-    size_t length = strlen(text);
-    while (length && strchr(" \t", text[length - 1]))
-        text[--length] = '\0';
+    text[text_trimmed_length(text, strlen(text))] = '\0';
     return text;
 }
 

@@ -66,7 +66,7 @@ static int read_statement(struct reader *reader, struct definitions *list, struc
 int statements_read(struct definitions *list, const char *path, const char *text, size_t size,
                     struct error *error)
 {
-    const char *start = text_after(text, "\xef\xbb\xbf") ?: text;
+    const char *start = text_skip_mark(text);
     const struct formula_source source = {start, size - (size_t)(start - text), .start = {1, 1}};
     AUTO_FREE char *expr = malloc(size + 1);
     struct reader reader = {.path = path, .expr = expr};

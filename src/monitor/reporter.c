@@ -4,6 +4,7 @@
 #include <sys/param.h>
 #include <utlist.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "monitor/health.h"
 #include "monitor/outputs.h"
@@ -78,29 +79,14 @@ const double *reporter_running(const struct reporter *reporter)
     return reporter->percents;
 }
 
-static int reserve(void *items_address, size_t *room, size_t needed, size_t item_size)
-{
-    void **items = items_address;
-
-    if (needed <= *room)
-        return 0;
-    void *larger = reallocarray(*items, needed + needed / 2, item_size);
-    if (!larger)
-        return -ENOMEM;
-    *items = larger;
-    *room = needed + needed / 2;
-    return 0;
-}
-
 /* Starts a row with room for `most` samples. */
 static struct report_row *add_row(struct reporter *reporter, const char *instance,
                                   const char *title, size_t most)
 {
     struct report *report = &reporter->report;
 
-    if (reserve(&report->rows, &reporter->row_room, report->row_count + 1, sizeof *report->rows) ||
-        reserve(&report->samples, &reporter->sample_room, report->sample_count + most,
-                sizeof *report->samples))
+    if (ARRAY_RESERVE(report->rows, reporter->row_room, report->row_count + 1) ||
+        ARRAY_RESERVE(report->samples, reporter->sample_room, report->sample_count + most))
         return NULL;
     report->rows[report->row_count] =
         (struct report_row){.instance = instance, .title = title, .first = report->sample_count};
