@@ -104,3 +104,8 @@ int file_read_value(char *value, size_t size, const char *root, const char *form
     value[text_trimmed_length(value, (size_t)length)] = '\0';
     return 0;
 }
+
+int file_access(const char *path, int mode)
+{
+    return faccessat(AT_FDCWD, path, mode, AT_EACCESS);
+}

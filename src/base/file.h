@@ -22,3 +22,6 @@ int file_read_regular(const char *path, size_t limit, char **text, size_t *size)
 /* Reads a one-value file under `root`, as in sysfs, without its trailing white space. */
 int file_read_value(char *value, size_t size, const char *root, const char *format, ...)
     PRINTF_LIKE(4, 5);
+
+/* As access(2), which would ignore the capabilities of a process that is not root. */
+int file_access(const char *path, int mode);

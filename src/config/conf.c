@@ -67,7 +67,7 @@ static int include(struct conf *conf, const struct file *file, const struct stat
         return error_set(conf->error, errno, "%s:%u: cannot list %s: %m", file->path,
                          statement->line, pattern);
     for (size_t i = 0; result == 0 && i < paths.gl_pathc; i++) {
-        if (access(paths.gl_pathv[i], F_OK) == 0 || errno != ENOENT)
+        if (file_access(paths.gl_pathv[i], F_OK) == 0 || errno != ENOENT)
             result = read_path(conf, paths.gl_pathv[i], file->filter, file->depth + 1);
         else if (!strpbrk(pattern, "*?["))
             log_warning(conf->log, "%s:%u: there is no %s to include", file->path, statement->line,

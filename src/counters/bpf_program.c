@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
+#include "base/file.h"
 #include "counters/charge.skel.h"
 #include "machine/privileges.h"
 
@@ -80,7 +81,7 @@ static int explain_refusal(int code, char *log, struct error *error)
 {
     if (code == EPERM && !log[0])
         return error_set(error, code, "%s", privileges_explain_bpf());
-    if (access(KERNEL_BTF, R_OK) < 0)
+    if (file_access(KERNEL_BTF, R_OK) < 0)
         return error_set(error, code,
                          "there is no " KERNEL_BTF ": it takes a kernel built with "
                          "CONFIG_DEBUG_INFO_BTF");

@@ -94,7 +94,7 @@ static int add_intel_file(const struct search *search, const struct mapfile_row 
         /* The row's own file has another schema. The one in perf's lies beside it, if at all. */
         if (file_path(path, search->folder, "/%.*sperf/%.*s_perf.json", (int)(base - name), name,
                       (int)(strlen(base) - strlen(".json")), base) < 0 ||
-            access(path, F_OK) < 0)
+            file_access(path, F_OK) < 0)
             return 0;
     } else if (!text_ends_with(row->type, "core") && !text_after(row->type, "uncore")) {
         return 0;
@@ -204,7 +204,7 @@ static int read_mapfile(const char *top, const char *architecture, char folder[s
     size_t size;
     int result = file_path(folder, top, "/%s", architecture);
 
-    if (result == 0 && access(folder, F_OK) < 0)
+    if (result == 0 && file_access(folder, F_OK) < 0)
         result = file_path(folder, top, "%s", "");
     result = result ?: file_path(path, folder, "/mapfile.csv");
     result = result ?: file_read_regular(path, MAX_MAPFILE_SIZE, text, &size);

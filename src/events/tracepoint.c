@@ -32,10 +32,10 @@ static int find_tracefs(struct walk *walk, const char *root)
 {
     int result = file_path(walk->events, root, "/sys/kernel/tracing/events");
 
-    if (result == 0 && eaccess(walk->events, R_OK | X_OK) < 0)
+    if (result == 0 && file_access(walk->events, R_OK | X_OK) < 0)
         result = -errno;
     if (result < 0 && file_path(walk->events, root, "/sys/kernel/debug/tracing/events") == 0 &&
-        eaccess(walk->events, R_OK | X_OK) == 0)
+        file_access(walk->events, R_OK | X_OK) == 0)
         return 0;
     return result;
 }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "events/encode.h"
 #include "events/mapfile.h"
@@ -16,7 +17,7 @@ int tables_get(struct resolver *resolver, const struct tables **tables, struct e
         if (tables_load(&resolver->tables, resolver->machine, named ?: TABLES_DIR, resolver->log) <
             0)
             return error_oom(error);
-        if (named && access(named, F_OK) < 0)
+        if (named && file_access(named, F_OK) < 0)
             log_warning(resolver->log, "%s", resolver->tables->absence);
     }
     *tables = resolver->tables;

@@ -25,7 +25,7 @@ static bool pmu_has_file(const struct machine *machine, const struct pmu *pmu, c
 
     return file_path(path, machine->root, "/sys/bus/event_source/devices/%s/%s", pmu->name, name) ==
                0 &&
-           access(path, F_OK) == 0;
+           file_access(path, F_OK) == 0;
 }
 
 static struct model_pmu describe_core(const struct model *model, const struct pmu *pmu)

@@ -65,7 +65,6 @@ def assert_touched(daemon, series, action):
     daemon.guest.run(action)
     daemon.settle()
     growth = daemon.total(series, "page-faults") - before
-    print(f"{growth} faults")
     assert PAGES <= growth < 1.2 * PAGES
 
 

@@ -78,3 +78,18 @@ def test_a_probe_counts_or_names_what_is_missing(collectd, guest, job, probe, ca
     else:
         (warning,) = daemon.complaints
         assert "CAP_SYS_ADMIN" in warning
+
+
+@pytest.mark.parametrize("more", ["", "dac_read_search"])
+def test_a_tracepoint_takes_the_right_to_read_tracefs(collectd, guest, job, more):
+    guest.write("/proc/sys/kernel/perf_event_paranoid", "2")
+    guest.run("mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing")
+    events = ["syscalls:sys_enter_getppid", "page-faults"]
+    daemon = collectd(events=events, Cgroup=job.path, prefix=as_nobody(f"perfmon bpf {more}"))
+    job.run("getppid 77")
+    daemon.settle()
+    if more:
+        assert daemon.total(job, "syscalls_sys_enter_getppid") == 77
+    else:
+        (warning,) = daemon.complaints
+        assert "/sys/kernel/tracing cannot be read" in warning
