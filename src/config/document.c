@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "config/lists.h"
 #include "config/schema.h"
 
@@ -77,6 +78,12 @@ static int fill(struct document *document, const struct options *options, const 
         return read_lists(document, options, error);
     if (options->config_file)
         return read_file(document, options, log, error);
+    if (options->config && !strchr(options->config, '{') &&
+        text_ends_with(options->config, ".json"))
+        return error_set(error, EINVAL,
+                         "Config takes the document itself; name the file %.300s with ConfigFile "
+                         "or --config-file",
+                         options->config);
     if (options->config)
         return read_text(document, options->config, strlen(options->config), "Config", options, log,
                          error);

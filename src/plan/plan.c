@@ -5,10 +5,27 @@
 #include "plan/metrics.h"
 #include "plan/pack.h"
 
+static int check_cpus(const struct planner *planner, struct error *error)
+{
+    struct cpuset counted = planner->options->cpus;
+
+    cpuset_intersect(&counted, &planner->machine->online);
+    if (cpuset_count(&counted))
+        return 0;
+
+    AUTO_FREE char *online = cpuset_format(&planner->machine->online);
+    if (!online)
+        return error_oom(error);
+    return error_set(error, ENOENT, "CPUs names no CPU that is online; choose among %.200s",
+                     online);
+}
+
 static int make(struct planner *planner, struct error *error)
 {
     int result = planner_init(planner, error);
 
+    if (result == 0)
+        result = check_cpus(planner, error);
     if (result == 0)
         result = planner_add_events(planner, error);
     if (result == 0)

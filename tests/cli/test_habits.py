@@ -71,3 +71,14 @@ def test_a_misplaced_name_gets_a_remedy(cli, on, document, remedy):
 def test_foreign_syntax_in_a_metrics_file_gets_a_remedy(cli, on, tmp_path, text, remedy):
     flags = [*on("skylakex"), "--metrics-file", write(tmp_path / "mine", text)]
     assert remedy in cli("explain", *flags, "a", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "flags, remedy",
+    [
+        ("--config perf.json", "name the file perf.json with ConfigFile"),
+        ("--cpus 8-15", "CPUs names no CPU that is online; choose among 0-7"),
+    ],
+)
+def test_an_option_that_cannot_work_is_named_as_the_cause(cli, on, flags, remedy):
+    assert remedy in cli("check", *on("skylakex"), *flags.split(), status=1).stderr
