@@ -20,7 +20,5 @@ tidy/%.c: $(BUILT_SOURCES)
 	clang-tidy --quiet $(srcdir)/$*.c -- -std=gnu11 $(DEFS) $(unit_cppflags) $(CLI_CFLAGS) \
 		$(COLLECTD_CPPFLAGS)
 
-EXTRA_DIST += .flake8 pyproject.toml scripts tests/cli tests/conftest.py tests/fuzz tests/live \
-	tests/support
-EXTRA_DIST += tests/machines
-EXTRA_DIST += tests/guests
+EXTRA_DIST += .flake8 pyproject.toml scripts tests/cli tests/conftest.py tests/fuzz \
+	tests/guests tests/live tests/machines tests/support
