@@ -45,9 +45,9 @@ static void withdraw(struct cgroup_tree *tree, struct tree_node *node)
 /* A pod too brief for series of its own is still part of its namespace's sum. */
 static void add_to_sum(struct cgroup_tree *tree, struct tree_node *pod)
 {
-    AUTO_CATALOG struct catalog catalog = {.root = options_root(tree->options)};
+    AUTO_ROSTER struct roster roster = {.root = options_root(tree->options)};
 
-    if (select_decide(tree, pod, &catalog, 0) != VERDICT_YES || !pod->cgroup.sum_name)
+    if (select_decide(tree, pod, &roster, 0) != VERDICT_YES || !pod->cgroup.sum_name)
         return;
     free((char *)TAKE(pod->cgroup.name));
     tree->listener.named(tree->listener.context, &pod->cgroup);
@@ -82,10 +82,10 @@ static void offer(struct cgroup_tree *tree, struct tree_node *node)
     move(tree, node, result < 0 ? STATE_SKIPPED : STATE_WAITING);
 }
 
-static void consider(struct cgroup_tree *tree, struct tree_node *node, struct catalog *catalog,
+static void consider(struct cgroup_tree *tree, struct tree_node *node, struct roster *roster,
                      uint64_t now)
 {
-    bool passed = select_decide(tree, node, catalog, now) == VERDICT_NO;
+    bool passed = select_decide(tree, node, roster, now) == VERDICT_NO;
 
     if (!passed || node == tree->root)
         offer(tree, node);
@@ -93,10 +93,10 @@ static void consider(struct cgroup_tree *tree, struct tree_node *node, struct ca
         move(tree, node, STATE_PASSED);
 }
 
-void admit_found(struct cgroup_tree *tree, struct catalog *catalog, uint64_t now)
+void admit_found(struct cgroup_tree *tree, struct roster *roster, uint64_t now)
 {
     while (tree->queues[STATE_FOUND])
-        consider(tree, tree->queues[STATE_FOUND], catalog, now);
+        consider(tree, tree->queues[STATE_FOUND], roster, now);
 }
 
 static bool is_old_enough(const struct cgroup_tree *tree, const struct tree_node *node,
@@ -106,10 +106,10 @@ static bool is_old_enough(const struct cgroup_tree *tree, const struct tree_node
            (double)((int64_t)now - node->born) >= tree->options->min_age * SECOND;
 }
 
-static void name_if_ready(struct cgroup_tree *tree, struct tree_node *node, struct catalog *catalog,
+static void name_if_ready(struct cgroup_tree *tree, struct tree_node *node, struct roster *roster,
                           uint64_t now)
 {
-    enum verdict verdict = select_decide(tree, node, catalog, now);
+    enum verdict verdict = select_decide(tree, node, roster, now);
 
     if (verdict == VERDICT_NO)
         withdraw(tree, node);
@@ -120,20 +120,20 @@ static void name_if_ready(struct cgroup_tree *tree, struct tree_node *node, stru
 
 void admit_ready(struct cgroup_tree *tree, uint64_t now)
 {
-    AUTO_CATALOG struct catalog catalog = {.root = options_root(tree->options)};
+    AUTO_ROSTER struct roster roster = {.root = options_root(tree->options)};
     struct tree_node *node, *next;
 
-    admit_found(tree, &catalog, now);
+    admit_found(tree, &roster, now);
     DL_FOREACH_SAFE (tree->queues[STATE_WAITING], node, next)
-        name_if_ready(tree, node, &catalog, now);
+        name_if_ready(tree, node, &roster, now);
     if (!tree->has_room)
         return;
     tree->has_room = false;
     DL_FOREACH_SAFE (tree->queues[STATE_SKIPPED], node, next) {
         if (is_full(tree) && node != tree->root)
             break;
-        consider(tree, node, &catalog, now);
+        consider(tree, node, &roster, now);
         if (node->state == STATE_WAITING)
-            name_if_ready(tree, node, &catalog, now);
+            name_if_ready(tree, node, &roster, now);
     }
 }

@@ -51,51 +51,51 @@ static void copy_key(char key[static NAME_MAX + 1], const struct tree_node *node
 }
 
 /* Where the user in whose slice a cgroup is keeps a rootless runtime's files, or NULL. */
-static const char *home_of(struct catalog *catalog, const struct tree_node *node)
+static const char *home_of(struct roster *roster, const struct tree_node *node)
 {
     const char *slice = text_after(node->path, "/user.slice/user-");
     char uid[16];
 
     if (!slice || sscanf(slice, "%15[0-9]", uid) != 1)
         return NULL;
-    return catalog_home(catalog, "/etc/passwd", uid);
+    return roster_home(roster, "/etc/passwd", uid);
 }
 
-static const struct node *docker_config(struct catalog *catalog, const struct tree_node *node,
+static const struct node *docker_config(struct roster *roster, const struct tree_node *node,
                                         const char *id)
 {
 #define DOCKER_CONFIG "/containers/%s/config.v2.json"
-    const char *home = home_of(catalog, node);
+    const char *home = home_of(roster, node);
     const struct node *config = NULL;
 
     if (home)
-        config = catalog_parse(catalog, "%s/.local/share/docker" DOCKER_CONFIG, home, id);
+        config = roster_parse(roster, "%s/.local/share/docker" DOCKER_CONFIG, home, id);
     if (!config)
-        config = catalog_parse(catalog, "/var/lib/docker" DOCKER_CONFIG, id);
+        config = roster_parse(roster, "/var/lib/docker" DOCKER_CONFIG, id);
     if (!config)
-        config = catalog_parse(catalog, "/var/snap/docker/common/var-lib-docker" DOCKER_CONFIG, id);
+        config = roster_parse(roster, "/var/snap/docker/common/var-lib-docker" DOCKER_CONFIG, id);
     if (config)
         return config;
 
-    const struct node *daemon = catalog_parse(catalog, "/etc/docker/daemon.json");
-    const char *folder = catalog_string(daemon, "data-root");
-    return folder ? catalog_parse(catalog, "/%s" DOCKER_CONFIG, folder, id) : NULL;
+    const struct node *daemon = roster_parse(roster, "/etc/docker/daemon.json");
+    const char *folder = roster_string(daemon, "data-root");
+    return folder ? roster_parse(roster, "/%s" DOCKER_CONFIG, folder, id) : NULL;
 }
 
-static bool find_docker(struct identity *identity, struct catalog *catalog,
+static bool find_docker(struct identity *identity, struct roster *roster,
                         const struct tree_node *node, const char *id)
 {
-    const struct node *config = docker_config(catalog, node, id);
-    const char *name = catalog_string(config, "Name");
+    const struct node *config = docker_config(roster, node, id);
+    const char *name = roster_string(config, "Name");
 
     return name && set_name(identity, name + (*name == '/'));
 }
 
-static bool find_podman(struct identity *identity, struct catalog *catalog,
+static bool find_podman(struct identity *identity, struct roster *roster,
                         const struct tree_node *node, const char *id)
 {
     static const char *const lists[] = {"containers.json", "volatile-containers.json"};
-    const char *home = home_of(catalog, node);
+    const char *home = home_of(roster, node);
     const char *const stores[][2] = {{home, "/.local/share"}, {"", "/var/lib"}, {"", "/run"}};
     char source[PATH_MAX];
 
@@ -103,7 +103,7 @@ static bool find_podman(struct identity *identity, struct catalog *catalog,
         for (size_t list = 0; list < ARRAY_COUNT(lists); list++)
             if (file_path(source, stores[store][0], "%s" STORAGE "/%s", stores[store][1],
                           lists[list]) == 0 &&
-                set_name(identity, catalog_podman(catalog, source, id)))
+                set_name(identity, roster_podman(roster, source, id)))
                 return true;
     return false;
 }
@@ -116,13 +116,13 @@ static bool take_labels(struct identity *identity, const struct node *labels)
          "io.kubernetes.cri.container-name"},
         {"io.kubernetes.pod.namespace", "io.kubernetes.pod.name", "io.kubernetes.container.name"},
     };
-    const char *type = catalog_string(labels, "io.kubernetes.cri.container-type");
+    const char *type = roster_string(labels, "io.kubernetes.cri.container-type");
 
     for (size_t i = 0; i < ARRAY_COUNT(vocabularies); i++) {
         const char *parts[NAME_MAX_PARTS];
 
         for (size_t part = 0; part < NAME_MAX_PARTS; part++)
-            parts[part] = catalog_string(labels, vocabularies[i][part]);
+            parts[part] = roster_string(labels, vocabularies[i][part]);
         identity->sandbox = (type && strcmp(type, "sandbox") == 0) ||
                             (parts[PART_CONTAINER] && strcmp(parts[PART_CONTAINER], "POD") == 0);
         if (set_parts(identity, parts, identity->sandbox ? PART_CONTAINER : NAME_MAX_PARTS))
@@ -131,7 +131,7 @@ static bool take_labels(struct identity *identity, const struct node *labels)
     return identity->sandbox;
 }
 
-static bool find_in_runtime(struct identity *identity, struct catalog *catalog,
+static bool find_in_runtime(struct identity *identity, struct roster *roster,
                             const struct tree_node *node, const char *id)
 {
     static const char *const bundles[][2] = {
@@ -142,13 +142,13 @@ static bool find_in_runtime(struct identity *identity, struct catalog *catalog,
 
     for (size_t i = 0; i < ARRAY_COUNT(bundles); i++) {
         const struct node *config =
-            catalog_parse(catalog, "%s/%s%s/config.json", bundles[i][0], id, bundles[i][1]);
+            roster_parse(roster, "%s/%s%s/config.json", bundles[i][0], id, bundles[i][1]);
 
-        if (config && take_labels(identity, catalog_member(config, "annotations")))
+        if (config && take_labels(identity, roster_member(config, "annotations")))
             return true;
     }
-    const struct node *config = docker_config(catalog, node, id);
-    return take_labels(identity, catalog_member(catalog_member(config, "Config"), "Labels"));
+    const struct node *config = docker_config(roster, node, id);
+    return take_labels(identity, roster_member(roster_member(config, "Config"), "Labels"));
 }
 
 /* Kubernetes allows no '_' in names, and so joins them with it. `order` says which comes when. */
@@ -167,29 +167,28 @@ static bool take_joined(struct identity *identity, const char *joined, const int
 }
 
 /* The logs come first: one listing names a whole node, where each runtime file must be parsed. */
-static bool find_k8s(struct identity *identity, struct catalog *catalog,
-                     const struct tree_node *node, const char *id)
+static bool find_k8s(struct identity *identity, struct roster *roster, const struct tree_node *node,
+                     const char *id)
 {
     static const int order[] = {PART_POD, PART_NAMESPACE, PART_CONTAINER};
 
-    return take_joined(identity, catalog_container_log(catalog, CONTAINER_LOGS, id), order,
+    return take_joined(identity, roster_container_log(roster, CONTAINER_LOGS, id), order,
                        ARRAY_COUNT(order)) ||
-           find_in_runtime(identity, catalog, node, id);
+           find_in_runtime(identity, roster, node, id);
 }
 
-static bool find_pod(struct identity *identity, struct catalog *catalog,
-                     const struct tree_node *pod)
+static bool find_pod(struct identity *identity, struct roster *roster, const struct tree_node *pod)
 {
     static const int order[] = {PART_NAMESPACE, PART_POD};
     const struct tree_node *child;
     char key[NAME_MAX + 1];
 
     copy_key(key, pod);
-    if (take_joined(identity, catalog_pod_log(catalog, POD_LOGS, key), order, ARRAY_COUNT(order)))
+    if (take_joined(identity, roster_pod_log(roster, POD_LOGS, key), order, ARRAY_COUNT(order)))
         return true;
     DL_FOREACH2 (pod->children, child, next_sibling) {
         copy_key(key, child);
-        if (child->shape.kind == KIND_K8S && find_k8s(identity, catalog, child, key) &&
+        if (child->shape.kind == KIND_K8S && find_k8s(identity, roster, child, key) &&
             identity->count)
             break;
     }
@@ -200,14 +199,14 @@ static bool find_pod(struct identity *identity, struct catalog *catalog,
 
 /* Where only the kubelet's logs are in reach, a sandbox shows by having none in a pod that has a
  * folder for them. */
-static bool lacks_its_log(struct catalog *catalog, const struct tree_node *node)
+static bool lacks_its_log(struct roster *roster, const struct tree_node *node)
 {
     char uid[NAME_MAX + 1];
 
     copy_key(uid, tree_node_parent(node));
     return tree_node_parent(node)->shape.kind == KIND_POD &&
-           catalog_pod_log(catalog, POD_LOGS, uid) &&
-           catalog_container_log(catalog, CONTAINER_LOGS, "");
+           roster_pod_log(roster, POD_LOGS, uid) &&
+           roster_container_log(roster, CONTAINER_LOGS, "");
 }
 
 /* Undoes systemd's "\x2d". */
@@ -232,7 +231,7 @@ static void unescape(char *text)
 
 /* The cgroup has the name cut short and stripped of some characters; that is left in `identity`
  * for when libvirt's own file is not found. */
-static bool find_domain(struct identity *identity, struct catalog *catalog,
+static bool find_domain(struct identity *identity, struct roster *roster,
                         const struct tree_node *node, char *key)
 {
     const char *folder = node->shape.kind == KIND_VM ? "/run/libvirt/qemu" : "/run/libvirt/lxc";
@@ -242,42 +241,42 @@ static bool find_domain(struct identity *identity, struct catalog *catalog,
     if (name == key || *name != '-')
         return set_name(identity, key);
     *name++ = '\0';
-    return set_name(identity, catalog_domain(catalog, folder, key)) ||
-           (set_name(identity, name) && !catalog_domain(catalog, folder, ""));
+    return set_name(identity, roster_domain(roster, folder, key)) ||
+           (set_name(identity, name) && !roster_domain(roster, folder, ""));
 }
 
-static bool find_machine(struct identity *identity, struct catalog *catalog,
+static bool find_machine(struct identity *identity, struct roster *roster,
                          const struct tree_node *node)
 {
     char path[PATH_MAX], name[NAME_MAX + 2] = "";
 
-    return file_path(path, catalog->root, "/run/systemd/machines/unit:%s",
+    return file_path(path, roster->root, "/run/systemd/machines/unit:%s",
                      tree_node_component(node)) == 0 &&
            readlink(path, name, sizeof name - 1) > 0 && set_name(identity, name);
 }
 
-static bool find(struct identity *identity, struct catalog *catalog, const struct tree_node *node,
+static bool find(struct identity *identity, struct roster *roster, const struct tree_node *node,
                  char *key)
 {
     switch ((enum key)node->shape.key) {
     case KEY_ID:
         if (node->shape.kind == KIND_K8S)
-            return find_k8s(identity, catalog, node, key);
+            return find_k8s(identity, roster, node, key);
         if (node->shape.kind == KIND_PODMAN)
-            return find_podman(identity, catalog, node, key);
-        return find_docker(identity, catalog, node, key);
+            return find_podman(identity, roster, node, key);
+        return find_docker(identity, roster, node, key);
     case KEY_BARE_ID:
         /* Docker writes its file before it makes the cgroup, so there is nothing to wait for. */
-        return find_docker(identity, catalog, node, key) || !catalog->starved;
+        return find_docker(identity, roster, node, key) || !roster->starved;
     case KEY_POD_UID:
-        return find_pod(identity, catalog, node);
+        return find_pod(identity, roster, node);
     case KEY_DOMAIN:
-        return find_domain(identity, catalog, node, key);
+        return find_domain(identity, roster, node, key);
     case KEY_UNIT:
-        return find_machine(identity, catalog, node);
+        return find_machine(identity, roster, node);
     case KEY_MACHINE:
         unescape(key);
-        return find_machine(identity, catalog, node) || set_name(identity, key);
+        return find_machine(identity, roster, node) || set_name(identity, key);
     case KEY_NAME:
         break;
     }
@@ -291,18 +290,18 @@ static int64_t deadline_of(const struct tree_node *node)
     return node->children ? node->children->born + NAME_WAIT : node->born + EMPTY_POD_WAIT;
 }
 
-int container_identify(struct identity *identity, struct catalog *catalog,
+int container_identify(struct identity *identity, struct roster *roster,
                        const struct tree_node *node, uint64_t now)
 {
     char key[NAME_MAX + 1];
 
     copy_key(key, node);
-    bool found = find(identity, catalog, node, key);
+    bool found = find(identity, roster, node, key);
     if (!found && (int64_t)now < deadline_of(node))
         return -EAGAIN;
     if (!found && node->shape.kind == KIND_K8S)
-        found = identity->sandbox = lacks_its_log(catalog, node);
-    if (catalog->starved)
+        found = identity->sandbox = lacks_its_log(roster, node);
+    if (roster->starved)
         return -EAGAIN;
     if (identity->sandbox)
         identity->count = 0;

@@ -1,7 +1,7 @@
 /* Finds what a container, pod or virtual machine is called. */
 #pragma once
 
-#include "cgroups/catalog.h"
+#include "cgroups/roster.h"
 #include "cgroups/tree_node.h"
 
 struct identity {
@@ -18,5 +18,5 @@ static inline void identity_reset(struct identity *identity)
 }
 
 /* For a node that has a kind. Gives -EAGAIN while its name may yet appear. */
-int container_identify(struct identity *identity, struct catalog *catalog,
+int container_identify(struct identity *identity, struct roster *roster,
                        const struct tree_node *node, uint64_t now);

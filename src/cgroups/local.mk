@@ -1,8 +1,6 @@
 libcore_a_SOURCES += \
 	src/cgroups/admit.c \
 	src/cgroups/admit.h \
-	src/cgroups/catalog.c \
-	src/cgroups/catalog.h \
 	src/cgroups/container.c \
 	src/cgroups/container.h \
 	src/cgroups/mount.c \
@@ -11,6 +9,8 @@ libcore_a_SOURCES += \
 	src/cgroups/name.h \
 	src/cgroups/pattern.c \
 	src/cgroups/pattern.h \
+	src/cgroups/roster.c \
+	src/cgroups/roster.h \
 	src/cgroups/scan.c \
 	src/cgroups/scan.h \
 	src/cgroups/select.c \

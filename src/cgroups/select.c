@@ -77,8 +77,8 @@ static void explain_id(struct cgroup_tree *tree, const struct tree_node *node)
     tree->warned.unnamed = true;
 }
 
-static enum verdict decide(struct cgroup_tree *tree, struct tree_node *node,
-                           struct catalog *catalog, uint64_t now)
+static enum verdict decide(struct cgroup_tree *tree, struct tree_node *node, struct roster *roster,
+                           uint64_t now)
 {
     bool by_path = patterns_match_path(&tree->selected, node) || node == tree->root;
     struct candidate candidate;
@@ -89,7 +89,7 @@ static enum verdict decide(struct cgroup_tree *tree, struct tree_node *node,
 
     identity_reset(&identity);
     if (node->shape.kind && tree->options->container_names &&
-        (!catalog || container_identify(&identity, catalog, node, now) < 0))
+        (!roster || container_identify(&identity, roster, node, now) < 0))
         return VERDICT_LATER;
     if (identity.sandbox) {
         node->shape.minor = true;
@@ -104,13 +104,13 @@ static enum verdict decide(struct cgroup_tree *tree, struct tree_node *node,
     return keep(node, &candidate);
 }
 
-enum verdict select_decide(struct cgroup_tree *tree, struct tree_node *node,
-                           struct catalog *catalog, uint64_t now)
+enum verdict select_decide(struct cgroup_tree *tree, struct tree_node *node, struct roster *roster,
+                           uint64_t now)
 {
     if (node->decided)
         return node->cgroup.title ? VERDICT_YES : VERDICT_NO;
 
-    enum verdict verdict = decide(tree, node, catalog, now);
+    enum verdict verdict = decide(tree, node, roster, now);
     node->decided = verdict != VERDICT_LATER;
     return verdict;
 }

@@ -1,7 +1,7 @@
 /* Whether the patterns select a cgroup, and under which names. */
 #pragma once
 
-#include "cgroups/catalog.h"
+#include "cgroups/roster.h"
 #include "cgroups/tree_node.h"
 
 enum verdict {
@@ -10,9 +10,9 @@ enum verdict {
     VERDICT_LATER, /* its name is not known yet, or memory ran out */
 };
 
-/* Without a catalog no file is read. After a yes or no the answer stays, and costs nothing. */
-enum verdict select_decide(struct cgroup_tree *tree, struct tree_node *node,
-                           struct catalog *catalog, uint64_t now);
+/* Without a roster no file is read. After a yes or no the answer stays, and costs nothing. */
+enum verdict select_decide(struct cgroup_tree *tree, struct tree_node *node, struct roster *roster,
+                           uint64_t now);
 
 /* Frees its names. */
 void select_forget(struct tree_node *node);
