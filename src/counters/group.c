@@ -5,12 +5,17 @@
 
 #include "machine/privileges.h"
 
-bool counter_is_probe(const struct machine *machine, const struct plan_counter *counter)
+static const char *pmu_name(const struct machine *machine, const struct plan_counter *counter)
 {
     for (size_t i = 0; i < machine->pmu_count; i++)
         if (machine->pmus[i].type == counter->attr.type)
-            return text_ends_with(machine->pmus[i].name, "probe");
-    return false;
+            return machine->pmus[i].name;
+    return "";
+}
+
+bool counter_is_probe(const struct machine *machine, const struct plan_counter *counter)
+{
+    return text_ends_with(pmu_name(machine, counter), "probe");
 }
 
 static const char *missing_remedy(const struct machine *machine, const struct plan_counter *counter,
@@ -66,8 +71,8 @@ static int explain(const struct machine *machine, const struct plan_counter *cou
     const char *remedy = text;
 
     if (code == EACCES || code == EPERM)
-        privileges_explain_perf(machine->root, counter_is_probe(machine, counter), text,
-                                sizeof text);
+        privileges_explain_perf(machine->root, strcmp(pmu_name(machine, counter), "uprobe") == 0,
+                                text, sizeof text);
     else if (code == ENOENT)
         remedy = missing_remedy(machine, counter, place);
     else

@@ -23,12 +23,12 @@ static bool may(int capability)
            (sets[CAP_TO_INDEX(CAP_SYS_ADMIN)].effective & CAP_TO_MASK(CAP_SYS_ADMIN));
 }
 
-static const char *perf_remedy(long paranoid, bool probe)
+static const char *perf_remedy(long paranoid, bool uprobe)
 {
     if (may(CAP_SYS_ADMIN))
         return "the process has CAP_SYS_ADMIN, so " OTHER_CAUSES;
-    if (probe)
-        return "probes need CAP_SYS_ADMIN, which the process lacks";
+    if (uprobe)
+        return "uprobes need CAP_SYS_ADMIN, which the process lacks";
     /* Debian's kernels add level 3, which CAP_PERFMON does not pass. */
     if (paranoid >= 3 && may(CAP_PERFMON))
         return "CAP_PERFMON is not enough at that level: grant CAP_SYS_ADMIN, or run "
@@ -41,15 +41,15 @@ static const char *perf_remedy(long paranoid, bool probe)
     return "that allows counting, so " OTHER_CAUSES;
 }
 
-void privileges_explain_perf(const char *root, bool probe, char *text, size_t size)
+void privileges_explain_perf(const char *root, bool uprobe, char *text, size_t size)
 {
     char level[16];
 
     if (file_read_value(level, sizeof level, root, "/proc/sys/kernel/perf_event_paranoid") < 0)
-        snprintf(text, size, "%s", perf_remedy(2, probe));
+        snprintf(text, size, "%s", perf_remedy(2, uprobe));
     else
         snprintf(text, size, "kernel.perf_event_paranoid is %s and %s", level,
-                 perf_remedy(strtol(level, NULL, 10), probe));
+                 perf_remedy(strtol(level, NULL, 10), uprobe));
 }
 
 const char *privileges_explain_bpf(void)

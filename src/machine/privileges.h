@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 /* For EACCES or EPERM from perf_event_open(). */
-void privileges_explain_perf(const char *root, bool probe, char *text, size_t size);
+void privileges_explain_perf(const char *root, bool uprobe, char *text, size_t size);
 
 /* For EPERM from bpf(). */
 const char *privileges_explain_bpf(void);
