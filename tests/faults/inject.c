@@ -19,6 +19,7 @@
 
 static enum fault_kind injected_kind;
 static atomic_bool enabled;
+static _Atomic pthread_t enabler;
 static atomic_uint countdown;
 static const char *_Atomic victim;
 static atomic_long live_blocks;
@@ -48,6 +49,7 @@ void inject_plan(unsigned number)
 
 void inject_enable(bool on)
 {
+    enabler = pthread_self();
     enabled = on;
 }
 
@@ -80,6 +82,9 @@ static bool allocation_fails(void *caller)
 {
     Dl_info place = {0};
 
+    /* A sanitizer allocates when a thread starts, and gives up if that fails. */
+    if (sanitizer_malloc && !pthread_equal(pthread_self(), enabler))
+        return false;
     dladdr(caller, &place);
     if (place.dli_fname && (strstr(place.dli_fname, "libbpf") || strstr(place.dli_fname, "libelf")))
         return false;
