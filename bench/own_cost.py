@@ -51,7 +51,7 @@ CASES = [
     Case(10000, load="all busy"),
     Case(load="churning"),
     Case(depth=1, load="all busy"),
-    Case(depth=9, load="all busy"),
+    Case(depth=8, load="all busy"),
     Case(events=2),
     Case(events=16),
     Case(metrics=2),

@@ -146,6 +146,7 @@ def run(rounds: int, quick: bool) -> None:
         targets = run_switches(1000, 4, rounds)
     else:
         targets = run_all_loads(rounds)
-        for count, depth in (10, 1), (1000, 9), (10000, 4):
+        # perf counts no cgroup that is more than nine levels down.
+        for count, depth in (10, 1), (1000, 8), (10000, 4):
             targets += run_switches(count, depth, min(rounds, 5))
     print_table("Targets for the workload", [TARGET_HEAD, *targets])
