@@ -15,6 +15,10 @@
 /* How far above a cgroup its nearest counted ancestor is looked for. Past that it is the root. */
 #define MAX_CLIMB 128
 
+/* Up to this many counters are read without a loop, which would take the verifier longer than all
+ * the rest. */
+#define UNROLLED 8
+
 /* Notices can wait for the next interval, until so many do that spare rows could run out. */
 #define WAKE_BACKLOG (CHARGE_SPARE_ROWS / 8 * sizeof(struct charge_notice))
 
@@ -122,6 +126,8 @@ static __always_inline void read_counter(struct charge_cpu *state, __u64 *slots,
     __u32 times = settings.times[slot];
     __s64 value;
 
+    if (settings.hybrid && state->absent[slot])
+        return;
     if (times) {
         struct bpf_perf_event_value reading;
 
@@ -152,9 +158,15 @@ static __always_inline void charge(struct charge_cpu *state, __u32 cpu)
         row[0] = ROW_LISTED | state->changed;
         state->changed = state->row;
     }
-    for (__u32 slot = 0; slot < CHARGE_MAX_COUNTERS && slot < settings.counters; slot++)
-        if (!settings.hybrid || !state->absent[slot])
-            read_counter(state, row + 1, slot, cpu * settings.counters + slot);
+    __u32 count = settings.counters;
+#pragma unroll
+    for (__u32 slot = 0; slot < UNROLLED; slot++) {
+        if (slot >= count)
+            return;
+        read_counter(state, row + 1, slot, cpu * count + slot);
+    }
+    for (__u32 slot = UNROLLED; slot < CHARGE_MAX_COUNTERS && slot < count; slot++)
+        read_counter(state, row + 1, slot, cpu * count + slot);
 }
 
 /* This CPU has worked for `from`, and works for `task` from now on. Unless `always` is set, that
