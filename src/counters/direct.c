@@ -88,6 +88,16 @@ static int open_folder(const struct engine *engine, const struct cgroup *cgroup,
     return cgroup->parent && *fd < 0 ? *fd : 0;
 }
 
+/* Groups take their turns in the order of opening, and a cgroup's turns on a CPU change only while
+ * it runs there. With one order for all CPUs, a light cgroup that moves among many would count the
+ * first groups alone for minutes. Steps of the golden ratio spread any run of CPUs evenly. */
+static unsigned first_group(const struct layout *layout, int cpu)
+{
+    uint32_t fraction = (uint32_t)((uint64_t)cpu * 0x9e3779b9U);
+
+    return (unsigned)((uint64_t)fraction * layout->group_count >> 32);
+}
+
 static int open_stations(struct engine *engine, struct direct_cgroup *entry, int cgroup_fd,
                          struct error *error)
 {
@@ -99,8 +109,11 @@ static int open_stations(struct engine *engine, struct direct_cgroup *entry, int
 
         if (!station)
             return error_oom(error);
+        /* Of the root's pinned groups, the same ones must win on each CPU. */
+        unsigned first = cgroup_fd < 0 ? 0 : first_group(&counting->core, cpu);
         for (unsigned i = 0; i < counting->core.group_count; i++) {
-            const struct layout_group *group = &counting->core.groups[i];
+            const struct layout_group *group =
+                &counting->core.groups[(first + i) % counting->core.group_count];
 
             /* A CPU that has just gone offline is dealt with at the next read. */
             if (station_lacks(counting, station, group) &&

@@ -1,7 +1,7 @@
 /* Turns raw growth into totals that are corrected for multiplexing. Pure arithmetic.
  *
- * Each CPU's growth is scaled by itself. Time on a CPU where the group never ran is filled in at
- * the rate of the other CPUs, or carried to the next interval if it ran nowhere. */
+ * Each CPU's growth is scaled by itself. Time on a CPU where the group ran too little for that is
+ * filled in at the recent rate on all CPUs, or carried to a later interval if there is none. */
 #pragma once
 
 #include "counters/layout.h"
@@ -13,15 +13,17 @@
 struct tally {
     uint64_t *total;   /* for each counter */
     uint64_t *carried; /* for each group: earlier intervals' time that is still to be filled in */
+    uint64_t *waited;  /* for each group: earlier intervals' time since it last ran */
+    uint64_t *recent, *recent_time; /* for each counter and group: the latest fair sample */
     /* The rest is the current interval's. */
     uint64_t *growth; /* for each counter, scaled */
     uint64_t *raw;    /* a row of the layout */
-    uint64_t *missed; /* for each group: time on CPUs where it never ran */
+    uint64_t *missed; /* for each group: time that its own CPU's count cannot stand for */
 };
 
 static inline size_t tally_size(const struct layout *layout)
 {
-    return 2 * (size_t)layout->counters + 2 * (size_t)layout->group_count + layout->width;
+    return 3 * (size_t)layout->counters + 4 * (size_t)layout->group_count + layout->width;
 }
 
 static inline struct tally tally_at(const struct layout *layout, uint64_t *numbers)
@@ -29,7 +31,10 @@ static inline struct tally tally_at(const struct layout *layout, uint64_t *numbe
     struct tally tally = {.total = numbers};
 
     tally.carried = tally.total + layout->counters;
-    tally.growth = tally.carried + layout->group_count;
+    tally.waited = tally.carried + layout->group_count;
+    tally.recent = tally.waited + layout->group_count;
+    tally.recent_time = tally.recent + layout->counters;
+    tally.growth = tally.recent_time + layout->group_count;
     tally.raw = tally.growth + layout->counters;
     tally.missed = tally.raw + layout->width;
     return tally;

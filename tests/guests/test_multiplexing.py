@@ -5,7 +5,7 @@ import statistics
 
 import pytest
 from guests.bed.cgroups import OWN_INSTRUCTIONS, assert_faults
-from guests.bed.pmu import COUNTERS, LENGTH, LOOP, copies
+from guests.bed.pmu import COUNTERS, LENGTH, LOOP, assert_unbiased, copies
 
 # Each round reads one byte, so the position in the input tells how many there were.
 ROUND = "loop 50000 wait sleep {} </guest/perf.so"
@@ -66,13 +66,6 @@ def run_lightly(guest, cgroups, seconds):
     return [int(line.split()[1]) for line in positions.splitlines()]
 
 
-def owes(daemon, cgroup, name):
-    """Whether an event has missed a whole interval since its total last grew."""
-    points = daemon.counts(cgroup, name)
-    grew = next(point.time for point in points if point.value == points[-1].value)
-    return any(point.time > grew and point.value == 0 for point in daemon.running(cgroup, name))
-
-
 def test_light_cgroups_are_not_undercounted(collectd, guest, pmu_engine, job):
     """Their slices of 0.4 ms mostly fall inside one of the PMU's 4 ms turns, or outside."""
     light, number = [job.make(f"light{i}") for i in range(16)], 2 * COUNTERS
@@ -89,21 +82,8 @@ def test_light_cgroups_are_not_undercounted(collectd, guest, pmu_engine, job):
     daemon.stop()
     guest.run("kill -KILL $(cat /tmp/light)")
 
-    errors, settled = [], []
-    for cgroup, count in zip(light, rounds):
-        for name in (f"copy{i}" for i in range(number)):
-            errors.append(daemon.total(cgroup, name) / (count * per_round) - 1)
-            if not owes(daemon, cgroup, name):
-                settled.append(errors[-1])
-    for name, values in [("all", errors), ("with no time owed", settled)]:
-        spread = f"{statistics.mean(values):+.2%}, {min(values):+.2%} to {max(values):+.2%}"
-        print(f"figure: {pmu_engine}: {len(values)} totals {name}: {spread}")
-    assert len(settled) > len(errors) / 3
-    if pmu_engine == "bpf":
-        assert abs(statistics.mean(errors)) < 0.01
-    else:
-        # Turns change only while the cgroup runs, so some samples are just the end of one slice.
-        assert abs(statistics.mean(settled)) < 0.03
+    truths = {cgroup: count * per_round for cgroup, count in zip(light, rounds)}
+    assert_unbiased(daemon, pmu_engine, truths, number)
 
 
 def test_a_ratio_stays_exact_among_competing_events(count, job):

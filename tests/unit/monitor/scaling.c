@@ -1,4 +1,5 @@
 /* Right numbers under multiplexing. */
+#include "base/array.h"
 #include "base/clock.h"
 #include "fake_kernel.h"
 #include "monitor/tally.h"
@@ -99,6 +100,107 @@ START_TEST(a_long_starvation_warns_once_and_ends_without_a_spike)
 }
 END_TEST
 
+START_TEST(a_wait_for_a_turn_is_filled_in_at_once)
+{
+    start_with_cgroup(2, CYCLES_AND_IPC);
+    fake_count("/a", 0, CYCLES, 8000, 8 * MILLISECOND, 8 * MILLISECOND);
+    fake_read(1);
+    fake_count("/a", 0, CYCLES, 0, 5 * MILLISECOND, 0);
+    fake_read(1);
+    ck_assert_uint_eq(cycles_of("a"), 13000);
+    ck_assert_double_eq(fake_gauge(SAMPLE_RUNNING, "a", "cycles"), 0);
+    ck_assert_ptr_null(fake_sample(SAMPLE_METRIC, "a", "ipc"));
+
+    fake_count("/a", 1, CYCLES, 0, 2 * MILLISECOND, 0);
+    fake_rmdir("/a");
+    fake_read(1);
+    ck_assert_uint_eq(cycles_of("a"), 15000);
+    fake_stop();
+}
+END_TEST
+
+START_TEST(a_total_stands_still_once_a_wait_is_too_long_for_a_turn)
+{
+    static const uint64_t totals[] = {200, 300, 300, 300};
+
+    start_with_cgroup(2, CYCLES_ALONE);
+    fake_count("/a", 0, CYCLES, 100, 100 * MILLISECOND, 100 * MILLISECOND);
+    fake_read(0.1);
+    for (size_t i = 0; i < ARRAY_COUNT(totals); i++) {
+        fake_count("/a", 0, CYCLES, 0, 100 * MILLISECOND, 0);
+        fake_read(0.1);
+        ck_assert_uint_eq(cycles_of("a"), totals[i]);
+    }
+    fake_count("/a", 0, CYCLES, 200, 100 * MILLISECOND, 100 * MILLISECOND);
+    fake_read(0.1);
+    ck_assert_uint_eq(cycles_of("a"), 300 + 3 * 200);
+
+    fake_count("/a", 0, CYCLES, 0, 100 * MILLISECOND, 0);
+    fake_read(0.1);
+    ck_assert_uint_eq(cycles_of("a"), 300 + 4 * 200);
+    fake_stop();
+}
+END_TEST
+
+/* The rate is one a microsecond, and the thin sample is 4 microseconds in which nothing counts. */
+START_TEST(the_edge_of_a_slice_does_not_stand_for_a_whole_interval)
+{
+    fake_setup(2);
+    fake.options.per_cpu = true;
+    fake_mkdir("/a");
+    fake_start(CYCLES_ALONE);
+    fake_count("/a", 0, CYCLES, 20000, 20 * MILLISECOND, 20 * MILLISECOND);
+    fake_read(1);
+    fake_count("/a", 1, CYCLES, 0, 20 * MILLISECOND, 4000);
+    fake_read(1);
+    ck_assert_double_eq_tol((double)cycles_of("a"), 40000, 40);
+    ck_assert_uint_eq(fake_total(SAMPLE_CPU_COUNT, "a", "cycles__cpu1"), cycles_of("a") - 20000);
+    fake_stop();
+}
+END_TEST
+
+START_TEST(an_old_rate_fades_as_a_cgroup_runs)
+{
+    start_with_cgroup(2, CYCLES_ALONE);
+    fake_count("/a", 0, CYCLES, 10 * SECOND, 10 * SECOND, 10 * SECOND);
+    fake_read(10);
+    for (int i = 0; i < 30; i++) {
+        fake_count("/a", 0, CYCLES, 3 * MILLISECOND, MILLISECOND, MILLISECOND);
+        fake_read(10);
+    }
+    uint64_t before = cycles_of("a");
+    fake_count("/a", 0, CYCLES, 0, MILLISECOND, 0);
+    fake_read(10);
+    ck_assert_double_eq_tol((double)(cycles_of("a") - before) / MILLISECOND, 3, 0.001);
+    fake_stop();
+}
+END_TEST
+
+static uint64_t first_opened(int cpu, bool host)
+{
+    const struct fake_event *event = fake.events;
+
+    while (!event->open || event->cpu != cpu || event->attr.type != FAKE_RAW_TYPE ||
+           (event->cgroup == 0) != host)
+        event++;
+    return event->attr.config;
+}
+
+START_TEST(each_of_a_cgroups_groups_has_the_first_turn_on_some_cpu)
+{
+    unsigned firsts[3] = {0};
+
+    start_with_cgroup(12, "{\"core\": {\"events\": [\"r0:D\", \"r1:D\", \"r2:D\"]}}");
+    for (int cpu = 0; cpu < 12; cpu++) {
+        firsts[first_opened(cpu, false)]++;
+        ck_assert_uint_eq(first_opened(cpu, true), 0);
+    }
+    for (size_t i = 0; i < ARRAY_COUNT(firsts); i++)
+        ck_assert_uint_ge(firsts[i], 3);
+    fake_stop();
+}
+END_TEST
+
 /* Each slice is wholly counted or wholly missed, at a rate of two cycles a nanosecond. */
 START_TEST(light_cgroups_on_many_cpus_are_not_undercounted)
 {
@@ -190,6 +292,11 @@ TCase *scaling_tests(void)
     tcase_add_test(tests, an_idle_cgroup_is_exact_and_has_no_ratio);
     tcase_add_test(tests, time_that_ran_nowhere_is_carried);
     tcase_add_test(tests, a_long_starvation_warns_once_and_ends_without_a_spike);
+    tcase_add_test(tests, a_wait_for_a_turn_is_filled_in_at_once);
+    tcase_add_test(tests, a_total_stands_still_once_a_wait_is_too_long_for_a_turn);
+    tcase_add_test(tests, the_edge_of_a_slice_does_not_stand_for_a_whole_interval);
+    tcase_add_test(tests, an_old_rate_fades_as_a_cgroup_runs);
+    tcase_add_test(tests, each_of_a_cgroups_groups_has_the_first_turn_on_some_cpu);
     tcase_add_loop_test(tests, light_cgroups_on_many_cpus_are_not_undercounted, 0, 3);
     tcase_add_loop_test(tests, no_sequence_of_readings_makes_a_total_fall, 0, 5);
     tcase_add_test(tests, a_total_restarts_at_two_to_the_63);
