@@ -31,6 +31,7 @@ static inline bool sample_is_count(enum sample_kind kind)
 struct sample {
     const char *name;
     enum sample_kind kind;
+    bool starts; /* a count that is sent for the first time since its row's `start_time` */
     union {
         uint64_t total; /* of a count; below 2^63 */
         double gauge;   /* of any other kind; finite */
@@ -43,7 +44,7 @@ struct sample {
 struct report_row {
     const char *instance; /* "" for health */
     const char *title;    /* for people; plain text */
-    uint64_t start_time;  /* if its counts have just begun or resumed, when; otherwise 0 */
+    uint64_t start_time;  /* if any count starts, when its counting began or resumed; otherwise 0 */
     size_t first, count;  /* its samples */
 };
 

@@ -139,11 +139,12 @@ static void add_time_counted(struct reporter *reporter, const char *name, bool *
 }
 
 static void add_count(struct reporter *reporter, const struct layout *layout,
-                      const struct output *output, struct series *series, struct tally tally,
-                      bool *multiplexed)
+                      const struct outputs *outputs, size_t index, struct series *series,
+                      struct tally tally)
 {
+    const struct output *output = &outputs->items[index];
     struct sample sample = {.name = output->name, .kind = output->kind};
-    const uint64_t *sent = &series->sent[output->part * layout->counters];
+    const uint64_t *start = &series->start[output->part * layout->counters];
     uint64_t enabled = 0, running = 0;
     bool lost = false, absent = true;
 
@@ -157,15 +158,21 @@ static void add_count(struct reporter *reporter, const struct layout *layout,
         running += state->running;
         sample.total += tally.total[slot];
         sample.growth += tally.growth[slot];
-        sample.start += sent[slot];
+        sample.start += start[slot];
     }
     /* A removed cgroup has no later value that would hold what is withheld now. */
-    if (absent || (lost && series->members > 0))
+    bool withheld = lost && series->members > 0;
+    sample.starts = series->fresh || series->start_owed[index];
+    series->start_owed[index] = withheld && sample.starts;
+    if (absent || withheld)
         return;
+    if (sample.starts && series->since < reporter->interval.end)
+        reporter->report.rows[reporter->report.row_count - 1].start_time =
+            series->since + reporter->interval.wall_offset;
     sample.total &= TALLY_TOTAL_MASK;
     sample.start &= TALLY_TOTAL_MASK;
     add_sample(reporter, sample);
-    add_time_counted(reporter, output->name, multiplexed,
+    add_time_counted(reporter, output->name, &series->multiplexed[index],
                      running < enabled ? (double)running / (double)enabled : 1);
 }
 
@@ -265,56 +272,82 @@ static void blank_absent(struct reporter *reporter)
     }
 }
 
-/* `socket` is -1 for a cgroup. */
-static int add_series(struct reporter *reporter, struct series *series, int socket)
+/* Adds a row for a series, and loads its whole tally. */
+static int begin_series(struct reporter *reporter, const struct series_shape *shape,
+                        const struct series *series)
 {
-    const struct ledger *ledger = reporter->ledger;
-    const struct series_shape *shape = socket < 0 ? &ledger->cgroup_shape : &ledger->socket_shape;
-    const struct outputs *outputs =
-        socket < 0 ? &reporter->cgroup_outputs : &reporter->socket_outputs;
-    enum plan_scope scope = socket >= 0       ? SCOPE_SOCKET
-                            : series->is_root ? SCOPE_ROOT
-                                              : SCOPE_CGROUP;
+    if (!add_row(reporter, series->name, series->title, 2 * shape->outputs))
+        return -ENOMEM;
+    load(reporter, shape->layout, series, series_tally(shape, series, 0), true);
+    return 0;
+}
+
+static void end_series(struct report *report)
+{
+    struct report_row *row = &report->rows[report->row_count - 1];
+
+    row->count = report->sample_count - row->first;
+    if (row->count == 0)
+        report->row_count--;
+}
+
+/* Adds the outputs from `next` on, which are of single CPUs. */
+static void add_cpu_counts(struct reporter *reporter, struct series *series, size_t next)
+{
+    const struct series_shape *shape = &reporter->ledger->cgroup_shape;
+    const struct outputs *outputs = &reporter->cgroup_outputs;
+
+    for (size_t loaded = 0; next < outputs->count; next++) {
+        size_t part = outputs->items[next].part;
+
+        if (!cpuset_has(&reporter->cpus, (int)part - 1))
+            continue;
+        struct tally tally = series_tally(shape, series, part);
+        if (part != loaded)
+            load(reporter, shape->layout, series, tally, true);
+        loaded = part;
+        add_count(reporter, shape->layout, outputs, next, series, tally);
+    }
+}
+
+static int add_cgroup(struct reporter *reporter, struct series *series)
+{
+    const struct series_shape *shape = &reporter->ledger->cgroup_shape;
+    const struct outputs *outputs = &reporter->cgroup_outputs;
     struct tally tally = series_tally(shape, series, 0);
+    size_t next = 0;
 
     note_health(reporter, shape->layout, tally);
     if (!series_is_due(series, reporter->interval.end))
         return 0;
-    struct report_row *row = add_row(reporter, series->name, series->title, 2 * shape->outputs);
-    if (!row)
+    if (begin_series(reporter, shape, series) < 0)
         return -ENOMEM;
-
-    load(reporter, shape->layout, series, tally, true);
-    if (socket >= 0)
-        mark_absent(reporter, shape->layout, socket);
-    size_t next = 0;
     for (; next < outputs->count && outputs->items[next].part == 0; next++)
-        add_count(reporter, shape->layout, &outputs->items[next], series, tally,
-                  &series->multiplexed[next]);
-    if (scope == SCOPE_ROOT)
+        add_count(reporter, shape->layout, outputs, next, series, tally);
+    if (series->is_root)
         load_host_uncore(reporter);
-    else if (scope == SCOPE_SOCKET)
-        blank_absent(reporter);
-    add_metrics(reporter, scope, series, &series->multiplexed[outputs->count]);
+    add_metrics(reporter, series->is_root ? SCOPE_ROOT : SCOPE_CGROUP, series,
+                &series->multiplexed[outputs->count]);
+    add_cpu_counts(reporter, series, next);
+    end_series(&reporter->report);
+    return 0;
+}
 
-    for (size_t part = 0; next < outputs->count; next++) {
-        const struct output *output = &outputs->items[next];
+static int add_socket(struct reporter *reporter, struct series *series, int socket)
+{
+    const struct series_shape *shape = &reporter->ledger->socket_shape;
+    const struct outputs *outputs = &reporter->socket_outputs;
+    struct tally tally = series_tally(shape, series, 0);
 
-        if (!cpuset_has(&reporter->cpus, (int)output->part - 1))
-            continue;
-        if (output->part != part) {
-            part = output->part;
-            tally = series_tally(shape, series, part);
-            load(reporter, shape->layout, series, tally, true);
-        }
-        add_count(reporter, shape->layout, output, series, tally, &series->multiplexed[next]);
-    }
-
-    row->count = reporter->report.sample_count - row->first;
-    if (series->fresh && series->since < reporter->interval.end)
-        row->start_time = series->since + reporter->interval.wall_offset;
-    if (row->count == 0)
-        reporter->report.row_count--;
+    note_health(reporter, shape->layout, tally);
+    if (begin_series(reporter, shape, series) < 0)
+        return -ENOMEM;
+    mark_absent(reporter, shape->layout, socket);
+    for (size_t i = 0; i < outputs->count; i++)
+        add_count(reporter, shape->layout, outputs, i, series, tally);
+    blank_absent(reporter);
+    add_metrics(reporter, SCOPE_SOCKET, series, &series->multiplexed[outputs->count]);
+    end_series(&reporter->report);
     return 0;
 }
 
@@ -349,10 +382,10 @@ const struct report *reporter_make(struct reporter *reporter, struct interval in
         cpuset_add(&reporter->cpus, cpu);
 
     DL_FOREACH (ledger->series, series)
-        if (add_series(reporter, series, -1) < 0)
+        if (add_cgroup(reporter, series) < 0)
             return NULL;
     for (size_t i = 0; i < ledger->socket_limit; i++)
-        if (ledger->sockets[i] && add_series(reporter, ledger->sockets[i], (int)i) < 0)
+        if (ledger->sockets[i] && add_socket(reporter, ledger->sockets[i], (int)i) < 0)
             return NULL;
     return add_health(reporter) < 0 ? NULL : report;
 }

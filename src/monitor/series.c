@@ -8,10 +8,11 @@ static size_t tally_numbers(const struct series_shape *shape)
 struct series *series_new(const struct series_shape *shape, uint64_t since)
 {
     const struct layout *layout = shape->layout;
-    size_t sent = shape->parts * layout->counters;
-    size_t numbers = layout->width + tally_numbers(shape) + sent;
-    struct series *series = calloc(1, sizeof *series + numbers * sizeof(uint64_t) +
-                                          (layout->group_count + shape->outputs) * sizeof(bool));
+    size_t starts = shape->parts * layout->counters;
+    size_t numbers = layout->width + tally_numbers(shape) + starts;
+    struct series *series =
+        calloc(1, sizeof *series + numbers * sizeof(uint64_t) +
+                      (layout->group_count + 2 * shape->outputs) * sizeof(bool));
 
     if (!series)
         return NULL;
@@ -19,9 +20,10 @@ struct series *series_new(const struct series_shape *shape, uint64_t since)
     series->since = since;
     series->row = (uint64_t *)(series + 1);
     series->tallies = series->row + layout->width;
-    series->sent = series->tallies + tally_numbers(shape);
-    series->lost = (bool *)(series->sent + sent);
+    series->start = series->tallies + tally_numbers(shape);
+    series->lost = (bool *)(series->start + starts);
     series->multiplexed = series->lost + layout->group_count;
+    series->start_owed = series->multiplexed + shape->outputs;
     return series;
 }
 
@@ -69,8 +71,8 @@ void series_reset(const struct series_shape *shape, struct series *series, bool 
     for (size_t part = 0; part < shape->parts; part++) {
         struct tally tally = series_tally(shape, series, part);
 
-        if (sent)
-            memcpy(&series->sent[part * counters], tally.total, counters * sizeof *tally.total);
+        if (sent && series->members == 0)
+            memcpy(&series->start[part * counters], tally.total, counters * sizeof *tally.total);
         tally_reset(shape->layout, tally);
     }
     memset(series->lost, 0, shape->layout->group_count * sizeof *series->lost);

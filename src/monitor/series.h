@@ -26,9 +26,10 @@ struct series {
 
     uint64_t *row;     /* raw growth on the CPU that is being read */
     uint64_t *tallies; /* `parts` of them */
-    uint64_t *sent;    /* for each part and counter: the total at the last report */
+    uint64_t *start;   /* for each part and counter: the total at `since` */
     bool *lost;        /* for each group of the layout, in this interval */
     bool *multiplexed; /* for each output: has it ever been? */
+    bool *start_owed;  /* for each output: it was withheld while the series was fresh */
 };
 
 /* NULL when out of memory. */

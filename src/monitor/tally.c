@@ -61,7 +61,7 @@ static uint64_t borrowed_time(struct tally tally, const struct layout_group *gro
 }
 
 /* The count in this interval's counted time and in the borrowed time. */
-static uint64_t sample_count(struct tally tally, unsigned i, unsigned slot, uint64_t borrowed)
+static uint64_t pooled_count(struct tally tally, unsigned i, unsigned slot, uint64_t borrowed)
 {
     return tally.raw[slot] +
            (borrowed ? tally_scale(tally.recent[slot], borrowed, tally.recent_time[i]) : 0);
@@ -84,7 +84,7 @@ static void fill_group(const struct layout_group *group, unsigned i, struct tall
         /* Metrics are of this interval alone, so what comes from others goes to the total only. */
         if (running > 0)
             tally.growth[slot] += tally_scale(whole.raw[slot], missed, running);
-        tally.total[slot] += tally_scale(sample_count(whole, i, slot, borrowed), missed + carried,
+        tally.total[slot] += tally_scale(pooled_count(whole, i, slot, borrowed), missed + carried,
                                          running + borrowed);
     }
 }
@@ -105,7 +105,7 @@ static void remember_rate(const struct layout_group *group, unsigned i, struct t
         return;
     }
     for (unsigned slot = group->first; slot < group->first + group->count; slot++)
-        tally.recent[slot] = sample_count(tally, i, slot, borrowed);
+        tally.recent[slot] = pooled_count(tally, i, slot, borrowed);
     tally.recent_time[i] = running + borrowed;
     tally.waited[i] = 0;
 }

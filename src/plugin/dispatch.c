@@ -75,7 +75,7 @@ static size_t count_starts(const struct report *report)
 
     for (const struct report_row *row = report->rows; row < report->rows + report->row_count; row++)
         for (size_t i = 0; row->start_time && i < row->count; i++)
-            count += sample_is_count(report->samples[row->first + i].kind);
+            count += report->samples[row->first + i].starts;
     return count;
 }
 
@@ -86,7 +86,7 @@ static void send_starts(struct stream *stream, const struct report *report,
     for (size_t i = 0; i < row->count; i++) {
         const struct sample *sample = &report->samples[row->first + i];
 
-        if (sample_is_count(sample->kind))
+        if (sample->starts)
             send_value(stream, sample, (value_t){.derive = (derive_t)sample->start});
     }
 }

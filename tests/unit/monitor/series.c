@@ -75,6 +75,30 @@ START_TEST(a_count_starts_with_a_zero_at_its_beginning)
 }
 END_TEST
 
+START_TEST(a_count_that_is_withheld_at_first_still_starts_with_zero)
+{
+    fake_setup(2);
+    fake_mkdir("/a");
+    fake_start(CYCLES_ALONE);
+    fake_count("/a", 0, CYCLES, 5, 1, 1);
+    fake_unplug(1);
+    fake_read(1);
+    ck_assert_ptr_null(fake_row("a"));
+
+    fake_read(2);
+    const struct sample *count = fake_sample(SAMPLE_COUNT, "a", "cycles");
+    ck_assert(count->starts);
+    ck_assert_uint_eq(count->start, 0);
+    ck_assert_uint_eq(count->total, 5);
+    ck_assert_uint_eq(fake.report->time - fake_row("a")->start_time, 3 * SECOND);
+
+    fake_read(1);
+    ck_assert(!fake_sample(SAMPLE_COUNT, "a", "cycles")->starts);
+    ck_assert_uint_eq(fake_row("a")->start_time, 0);
+    fake_stop();
+}
+END_TEST
+
 static const struct {
     double absence;
     uint64_t start;
@@ -144,6 +168,7 @@ TCase *series_tests(void)
     tcase_add_test(tests, a_steady_interval_opens_nothing_and_reads_each_group_once);
     tcase_add_test(tests, what_only_the_root_needs_is_not_opened_for_other_cgroups);
     tcase_add_test(tests, a_count_starts_with_a_zero_at_its_beginning);
+    tcase_add_test(tests, a_count_that_is_withheld_at_first_still_starts_with_zero);
     tcase_add_loop_test(tests, a_name_that_is_back_within_ten_minutes_continues, 0,
                         ARRAY_COUNT(returns));
     tcase_add_test(tests, the_roots_clock_leaves_out_idle_time_and_covers_its_cgroups);
