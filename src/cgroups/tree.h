@@ -22,6 +22,15 @@ struct cgroup {
     void *user;           /* the listener's; starts as NULL */
 };
 
+/* Its nearest ancestor that the listener has given a `user`, or NULL. */
+static inline const struct cgroup *cgroup_used_above(const struct cgroup *cgroup)
+{
+    do
+        cgroup = cgroup->parent;
+    while (cgroup && !cgroup->user);
+    return cgroup;
+}
+
 /* A cgroup is `wanted`, then perhaps `named`, then `dropped`; the root is wanted first, always,
  * and is named unless it is ignored. Two living cgroups can have one name, as when a container
  * restarts, but then neither is inside the other. */

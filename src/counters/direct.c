@@ -154,10 +154,8 @@ static int check_room(const struct engine *engine, struct error *error)
 
 static bool is_topmost(const struct cgroup *cgroup)
 {
-    const struct cgroup *above = cgroup->parent;
+    const struct cgroup *above = cgroup_used_above(cgroup);
 
-    while (above && !above->user)
-        above = above->parent;
     return above && !above->parent;
 }
 

@@ -21,10 +21,8 @@ struct account {
 static struct account *account_above(const struct ledger *ledger, struct account *account)
 {
     if (account->cgroup && account->generation != ledger->generation) {
-        const struct cgroup *above = account->cgroup->parent;
+        const struct cgroup *above = cgroup_used_above(account->cgroup);
 
-        while (above && !above->user)
-            above = above->parent;
         account->above = above ? above->user : NULL;
         account->generation = ledger->generation;
     }
