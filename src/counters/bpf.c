@@ -254,8 +254,6 @@ static void bpf_collect(struct engine *engine)
 {
     struct counting *counting = engine->counting;
 
-    take_notices(engine);
-    scan_if_due(engine);
     if (!charge_all(engine))
         for (unsigned i = 0; i < counting->core.group_count; i++)
             counting_lose(counting, NULL, i, NULL);

@@ -69,7 +69,7 @@ struct engine_ops {
     /* The CPU has been offline, which killed its counters. */
     void (*cpu_stop)(struct engine *engine, int cpu);
 
-    /* Charges all growth up to now, and reopens the groups that failed. */
+    /* After `notice`: charges all growth up to now, and reopens the groups that failed. */
     void (*collect)(struct engine *engine);
 
     /* Readable when `notice` has work, which is to pass changes of cgroups on to the tree. */

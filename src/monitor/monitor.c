@@ -146,8 +146,8 @@ int monitor_start(struct monitor **started, struct machine *machine, struct plan
     if (start_counting(monitor, options, log, error) < 0)
         return error_result(error);
 
-    /* Cgroups were opened one after another. Dropping what they have counted gives all one start.
-     */
+    monitor->counters.ops->notice(monitor->counters.engine);
+    /* Cgroups were opened one by one. Dropping what they have counted gives all one start. */
     monitor->last_read = counting_now(&monitor->counters.counting);
     counters_collect(&monitor->counters);
     ledger_restart(&monitor->ledger, monitor->last_read);
