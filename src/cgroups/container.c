@@ -12,9 +12,12 @@
 #define SHORT_ID_LENGTH 12
 
 #define CONTAINERD_TASKS "/containerd/io.containerd.runtime.v2.task/k8s.io"
-#define STORAGE "/containers/storage/overlay-containers"
+#define STORAGE "/containers/storage/%s-containers"
 #define POD_LOGS "/var/log/pods"
 #define CONTAINER_LOGS "/var/log/containers"
+
+/* Podman and CRI-O name their folder after the storage driver. */
+static const char *const storage_drivers[] = {"overlay", "vfs", "btrfs", "zfs"};
 
 /* A Kubernetes container's parts. A pod has the first two. */
 enum {
@@ -91,21 +94,29 @@ static bool find_docker(struct identity *identity, struct roster *roster,
     return name && set_name(identity, name + (*name == '/'));
 }
 
-static bool find_podman(struct identity *identity, struct roster *roster,
-                        const struct tree_node *node, const char *id)
+static bool find_in_store(struct identity *identity, struct roster *roster, const char *home,
+                          const char *folder, const char *id)
 {
     static const char *const lists[] = {"containers.json", "volatile-containers.json"};
-    const char *home = home_of(roster, node);
-    const char *const stores[][2] = {{home, "/.local/share"}, {"", "/var/lib"}, {"", "/run"}};
     char source[PATH_MAX];
 
-    for (size_t store = home ? 0 : 1; store < ARRAY_COUNT(stores); store++)
+    for (size_t driver = 0; driver < ARRAY_COUNT(storage_drivers); driver++)
         for (size_t list = 0; list < ARRAY_COUNT(lists); list++)
-            if (file_path(source, stores[store][0], "%s" STORAGE "/%s", stores[store][1],
+            if (file_path(source, home, "%s" STORAGE "/%s", folder, storage_drivers[driver],
                           lists[list]) == 0 &&
                 set_name(identity, roster_podman(roster, source, id)))
                 return true;
     return false;
+}
+
+static bool find_podman(struct identity *identity, struct roster *roster,
+                        const struct tree_node *node, const char *id)
+{
+    const char *home = home_of(roster, node);
+
+    return (home && find_in_store(identity, roster, home, "/.local/share", id)) ||
+           find_in_store(identity, roster, "", "/var/lib", id) ||
+           find_in_store(identity, roster, "", "/run", id);
 }
 
 /* containerd has words of its own; CRI-O and cri-dockerd pass on the kubelet's labels. */
@@ -131,22 +142,27 @@ static bool take_labels(struct identity *identity, const struct node *labels)
     return identity->sandbox;
 }
 
+static bool take_bundle(struct identity *identity, const struct node *config)
+{
+    return take_labels(identity, roster_member(config, "annotations"));
+}
+
 static bool find_in_runtime(struct identity *identity, struct roster *roster,
                             const struct tree_node *node, const char *id)
 {
-    static const char *const bundles[][2] = {
-        {"/run" CONTAINERD_TASKS, ""},     {"/run/k3s" CONTAINERD_TASKS, ""},
-        {"/run/k0s" CONTAINERD_TASKS, ""}, {"/var/snap/microk8s/common/run" CONTAINERD_TASKS, ""},
-        {"/run" STORAGE, "/userdata"},     {"/var/lib" STORAGE, "/userdata"},
-    };
+    static const char *const containerd[] = {"/run", "/run/k3s", "/run/k0s",
+                                             "/var/snap/microk8s/common/run"};
+    static const char *const crio[] = {"/run", "/var/lib"};
 
-    for (size_t i = 0; i < ARRAY_COUNT(bundles); i++) {
-        const struct node *config =
-            roster_parse(roster, "%s/%s%s/config.json", bundles[i][0], id, bundles[i][1]);
-
-        if (config && take_labels(identity, roster_member(config, "annotations")))
+    for (size_t i = 0; i < ARRAY_COUNT(containerd); i++)
+        if (take_bundle(identity, roster_parse(roster, "%s" CONTAINERD_TASKS "/%s/config.json",
+                                               containerd[i], id)))
             return true;
-    }
+    for (size_t driver = 0; driver < ARRAY_COUNT(storage_drivers); driver++)
+        for (size_t i = 0; i < ARRAY_COUNT(crio); i++)
+            if (take_bundle(identity, roster_parse(roster, "%s" STORAGE "/%s/userdata/config.json",
+                                                   crio[i], storage_drivers[driver], id)))
+                return true;
     const struct node *config = docker_config(roster, node, id);
     return take_labels(identity, roster_member(roster_member(config, "Config"), "Labels"));
 }
@@ -229,8 +245,8 @@ static void unescape(char *text)
     *out = '\0';
 }
 
-/* The cgroup has the name cut short and stripped of some characters; that is left in `identity`
- * for when libvirt's own file is not found. */
+/* The cgroup has the name cut short and stripped of some characters, or of all; that is left in
+ * `identity` for when libvirt's own file is not found. */
 static bool find_domain(struct identity *identity, struct roster *roster,
                         const struct tree_node *node, char *key)
 {
@@ -238,9 +254,12 @@ static bool find_domain(struct identity *identity, struct roster *roster,
 
     unescape(key);
     char *name = key + strspn(key, "0123456789");
-    if (name == key || *name != '-')
+    if (name == key || (*name && *name != '-'))
         return set_name(identity, key);
-    *name++ = '\0';
+    if (*name)
+        *name++ = '\0';
+    else
+        name = key;
     return set_name(identity, roster_domain(roster, folder, key)) ||
            (set_name(identity, name) && !roster_domain(roster, folder, ""));
 }

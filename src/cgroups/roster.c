@@ -13,6 +13,8 @@
 
 #define MAX_FILE_SIZE (4 << 20)
 #define MAX_FOLDER_ENTRIES 65536
+/* The fewest digits by which the kubelet itself tells a container from a log's name. */
+#define MIN_CUT_ID_LENGTH 6
 
 struct record {
     UT_hash_handle hh;
@@ -74,6 +76,14 @@ static char *read_text(struct roster *roster, const char *format, ...)
     return text;
 }
 
+/* Docker keeps what health checks print, zero bytes included, and node_parse() refuses those. */
+static void replace_zeros(char *text)
+{
+    for (char *at = text; (at = strchr(at, '\\')) && at[1]; at += 2)
+        if (text_after(at, "\\u0000"))
+            memset(at + strlen("\\u"), 'f', strlen("0000"));
+}
+
 const struct node *roster_parse(struct roster *roster, const char *format, ...)
 {
     struct error error;
@@ -84,6 +94,7 @@ const struct node *roster_parse(struct roster *roster, const char *format, ...)
     va_end(arguments);
     if (!text)
         return NULL;
+    replace_zeros(text);
     node_clear(&roster->document);
     roster->document = (struct node){0};
     if (node_parse(&roster->document, text, strlen(text), "", &error) < 0)
@@ -209,15 +220,18 @@ const char *roster_pod_log(struct roster *roster, const char *source, const char
     return look_up(roster, load_pod_logs, source, key);
 }
 
-/* "POD_NAMESPACE_CONTAINER-ID.log" */
+/* "POD_NAMESPACE_CONTAINER-ID.log", with as much of the id as fits in a file's name. */
 static void take_container_log(struct roster *roster, const char *source, char *name)
 {
     char *id = strrchr(name, '-');
 
-    if (!id || !text_ends_with(id, ".log") || strlen(id) != CONTAINER_ID_LENGTH + strlen("-.log"))
+    if (!id || !text_ends_with(id, ".log"))
+        return;
+    size_t length = strlen(id) - strlen("-.log");
+    if (length != CONTAINER_ID_LENGTH && strlen(name) != NAME_MAX)
         return;
     *id++ = '\0';
-    id[CONTAINER_ID_LENGTH] = '\0';
+    id[length] = '\0';
     add(roster, source, id, name);
 }
 
@@ -228,7 +242,15 @@ static void load_container_logs(struct roster *roster, const char *source)
 
 const char *roster_container_log(struct roster *roster, const char *source, const char *key)
 {
-    return look_up(roster, load_container_logs, source, key);
+    const char *name = look_up(roster, load_container_logs, source, key);
+    char start[CONTAINER_ID_LENGTH];
+
+    snprintf(start, sizeof start, "%s", key);
+    for (size_t length = strlen(start); !name && length >= MIN_CUT_ID_LENGTH; length--) {
+        start[length] = '\0';
+        name = find(roster, source, start);
+    }
+    return name;
 }
 
 /* "NAME.xml", in which libvirt writes `<domain type='kvm' id='3'>`. */

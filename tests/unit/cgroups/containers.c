@@ -1,5 +1,6 @@
 #include "host.h"
 
+#include <limits.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
@@ -45,6 +46,10 @@ static const struct {
     {"docker__web",
      USER "/user.slice/docker-" ID_A ".scope",
      {{"/etc/passwd", PASSWORDS}, {DOCKER_FILE("/home/u/.local/share/docker", ID_A), DOCKER_WEB}}},
+    {"docker__web",
+     "/docker/" ID_A,
+     {{DOCKER_A, "{\"State\": {\"Health\": {\"Log\": [{\"Output\": \"J\\u0000\\\\\\u0000\"}]}}, "
+                 "\"Name\": \"/web\"}"}}},
     {"docker__aaaaaaaaaaaa", "/docker/" ID_A, {{NULL}}},
     {"podman__web",
      "/machine.slice/libpod-" ID_A ".scope/container /machine.slice/libpod-conmon-" ID_A ".scope",
@@ -55,6 +60,17 @@ static const struct {
     {"podman__web",
      USER "/user.slice/libpod-" ID_A ".scope",
      {{"/etc/passwd", PASSWORDS}, {"/home/u/.local/share" STORAGE "containers.json", PODMAN_LIST}}},
+    {"podman__web",
+     USER "/user.slice/libpod-" ID_A ".scope",
+     {{"/etc/passwd", PASSWORDS},
+      {"/home/u/.local/share/containers/storage/vfs-containers/containers.json", PODMAN_LIST}}},
+    {"podman__web",
+     "/machine.slice/libpod-" ID_A ".scope",
+     {{"/var/lib/containers/storage/zfs-containers/containers.json", PODMAN_LIST}}},
+    {SHOP,
+     POD_SLICE "/crio-" ID_A ".scope/container",
+     {{"/run/containers/storage/btrfs-containers/" ID_A "/userdata/config.json",
+       "{\"annotations\": " LABELS("app") "}"}}},
     {"lxc__101 lxc__web",
      "/lxc.payload.web/lxc.payload.in /lxc.monitor.web /lxc/101 /jobs/lxc/build",
      {{NULL}}},
@@ -66,6 +82,9 @@ static const struct {
      "/machine.slice/machine-qemu\\x2d3\\x2dmylong.scope",
      {{"/run/libvirt/qemu/my_long_name.xml", "<domstatus pid='4'>\n<domain type='kvm' id='3'>"},
       {"/run/libvirt/qemu/other.xml", "<domain type='kvm' id='31'>"}}},
+    {"vm__4 vm__@@",
+     "/machine.slice/machine-qemu\\x2d3.scope /machine/qemu-4.libvirt-qemu",
+     {{"/run/libvirt/qemu/@@.xml", "<domstatus pid='4'>\n<domain type='kvm' id='3'>"}}},
     {"vm__a-b vm__c",
      "/machine.slice/machine-a\\x2db.scope /machine.slice/systemd-nspawn@c.service "
      "/machine.slice/other.service",
@@ -127,6 +146,25 @@ START_TEST(machined_names_the_unit_of_a_machine)
     host_make("/machine.slice/a.service");
     host_start();
     ck_assert_series("machine_slice root vm__guest");
+}
+END_TEST
+
+START_TEST(a_log_whose_name_is_cut_still_names_its_container)
+{
+    static const int digits[] = {63, 12, 6};
+    const int pod_length = NAME_MAX - (int)strlen("_shop_app-.log") - digits[_i];
+    AUTO_FREE char *log =
+        text_format("/var/log/containers/%0*d_shop_app-%.*s.log", pod_length, 0, digits[_i], ID_A);
+    AUTO_FREE char *title = text_format("k8s/shop/%0*d/app", pod_length, 0);
+
+    unit_write(log, "");
+    unit_write(POD_LOG, "");
+    host_patterns(&host.options.cgroups, "k8s__*");
+    host_patterns(&host.options.ignore_cgroups, "/");
+    host_make(POD "/" ID_A " " POD "/" ID_B);
+    start_with_old_cgroups();
+    ck_assert_ptr_nonnull(text_after(host_series(), "k8s__shop__000"));
+    ck_assert_str_eq(host_cgroup(host.text)->title, title);
 }
 END_TEST
 
@@ -213,7 +251,6 @@ static const char *const broken[] = {
     "[\"Name\"]",
     "{\"Name\": 7}",
     "{\"Name\": \"/\"}",
-    "{\"Name\": \"/a\\u0000b\"}",
     "{\"Name\": \"/" ID_A ID_A ID_A ID_A "\"}",
     "[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[",
 };
@@ -277,6 +314,7 @@ TCase *container_tests(void)
 
     tcase_add_loop_test(tests, each_runtime_gives_its_names, 0, ARRAY_COUNT(runtimes));
     tcase_add_test(tests, machined_names_the_unit_of_a_machine);
+    tcase_add_loop_test(tests, a_log_whose_name_is_cut_still_names_its_container, 0, 3);
     tcase_add_loop_test(tests, patterns_select_containers_pods_and_sums, 0,
                         ARRAY_COUNT(selections));
     tcase_add_test(tests, without_container_names_paths_are_used);
