@@ -12,6 +12,8 @@
 #include "machine/folder.h"
 
 #define MAX_INCLUDE_DEPTH 8 /* the daemon's */
+#define SHELL_OPERATORS "\n|&;<>(){}`"
+#define SHELL_CHARACTERS SHELL_OPERATORS " \t'\"\\$"
 
 struct conf {
     struct options *options;
@@ -39,17 +41,100 @@ static bool says(const struct statement *statement, const char *key, const char 
            (!value || strcasecmp(statement->values.items[0], value) == 0);
 }
 
+static int cannot_read(struct conf *conf, const char *path, int code)
+{
+    return error_set(conf->error, code, "cannot read %s: %s", path, strerror(code));
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+static bool passes(const char *filter, const char *path)
+{
+    return !filter || fnmatch(filter, basename(path), 0) == 0;
+}
+
+/* Copies a word as a shell reads it, and gives what follows, or NULL if wordexp() would refuse. */
+static const char *take_word(char *word, const char *at)
+{
+    char quote = 0;
+
+    for (; *at && (quote || !strchr(" \t", *at)); at++) {
+        if (*at == quote)
+            quote = 0;
+        else if (!quote && strchr("'\"", *at))
+            quote = *at;
+        else if (!quote && (strchr(SHELL_OPERATORS, *at) || (*at == '\\' && !*++at)))
+            return NULL;
+        else
+            *word++ = *at;
+    }
+    *word = '\0';
+    return quote ? NULL : at + strspn(at, " \t");
+}
+
 static int stops_glob(const char *path, int code)
 {
     (void)path;
     return code != ENOENT && code != ENOTDIR;
 }
 
+/* The daemon uses wordexp(), so there can be several paths. That leaks if memory runs out. */
+static int expand(glob_t *paths, const char *pattern, struct error *error)
+{
+    AUTO_FREE char *word = strdup(pattern);
+    int flags = GLOB_NOCHECK | GLOB_NOESCAPE | GLOB_TILDE;
+
+    if (!word)
+        return error_oom(error);
+    for (const char *at = pattern + strspn(pattern, " \t"); *at; flags |= GLOB_APPEND) {
+        at = take_word(word, at);
+        if (!at)
+            return error_set(error, EINVAL,
+                             "collectd reads \"%.300s\" as a shell would, and refuses it; put an "
+                             "odd name in single quotes inside the double ones",
+                             pattern);
+        /* glob() can pass over an entry that it fails to look at. */
+        errno = 0;
+        if (glob(word, flags, stops_glob, paths) != 0 || (errno && stops_glob(word, errno)))
+            return error_set(error, errno, "cannot list %s: %m", word);
+    }
+    if (paths->gl_pathc)
+        qsort(paths->gl_pathv, paths->gl_pathc, sizeof *paths->gl_pathv, compare_names);
+    return 0;
+}
+
+static int include_path(struct conf *conf, const struct file *file, unsigned line, const char *path)
+{
+    struct stat status = {0};
+
+    if (stat(path, &status) < 0 && errno != ENOENT)
+        return cannot_read(conf, path, errno);
+    if (S_ISREG(status.st_mode) && !passes(file->filter, path))
+        return error_set(conf->error, EINVAL,
+                         "%s:%u: collectd refuses to include %s, as Filter does not match it; "
+                         "include its folder instead",
+                         file->path, line, path);
+    if (status.st_mode)
+        return read_path(conf, path, file->filter, file->depth + 1);
+    if (!strpbrk(path, "*?["))
+        log_warning(conf->log, "%s:%u: there is no %s to include", file->path, line, path);
+    return 0;
+}
+
 static int include(struct conf *conf, const struct file *file, const struct statement *statement)
 {
     __attribute__((cleanup(globfree))) glob_t paths = {0};
     const char *pattern = statement->values.items[0];
+    int result = 0;
 
+    if (statement->values.count > 1) {
+        log_warning(conf->log, "%s:%u: collectd ignores an Include that is not one quoted string",
+                    file->path, statement->line);
+        return 0;
+    }
     if (file->depth + 1 >= MAX_INCLUDE_DEPTH)
         return error_set(conf->error, ELOOP, "%s:%u: Include is nested %d deep, as in a loop",
                          file->path, statement->line, MAX_INCLUDE_DEPTH);
@@ -59,20 +144,10 @@ static int include(struct conf *conf, const struct file *file, const struct stat
                     file->path, statement->line, pattern);
         return 0;
     }
-
-    /* glob() can pass over an entry that it fails to look at. */
-    errno = 0;
-    int result = glob(pattern, GLOB_NOCHECK | GLOB_TILDE, stops_glob, &paths);
-    if (result != 0 || (errno && stops_glob(pattern, errno)))
-        return error_set(conf->error, errno, "%s:%u: cannot list %s: %m", file->path,
-                         statement->line, pattern);
-    for (size_t i = 0; result == 0 && i < paths.gl_pathc; i++) {
-        if (file_access(paths.gl_pathv[i], F_OK) == 0 || errno != ENOENT)
-            result = read_path(conf, paths.gl_pathv[i], file->filter, file->depth + 1);
-        else if (!strpbrk(pattern, "*?["))
-            log_warning(conf->log, "%s:%u: there is no %s to include", file->path, statement->line,
-                        paths.gl_pathv[i]);
-    }
+    if (expand(&paths, pattern, conf->error) < 0)
+        return error_wrap(conf->error, "%s:%u", file->path, statement->line);
+    for (size_t i = 0; result == 0 && i < paths.gl_pathc; i++)
+        result = include_path(conf, file, statement->line, paths.gl_pathv[i]);
     return result;
 }
 
@@ -165,11 +240,6 @@ static int read_statements(struct conf *conf, struct file *file, const char *tex
     return 0;
 }
 
-static int cannot_read(struct conf *conf, const char *path, int code)
-{
-    return error_set(conf->error, code, "cannot read %s: %s", path, strerror(code));
-}
-
 static int read_file(struct conf *conf, const char *path, unsigned depth)
 {
     struct file file = {.path = path, .depth = depth};
@@ -196,11 +266,6 @@ static int read_file(struct conf *conf, const char *path, unsigned depth)
     return result;
 }
 
-static int compare_names(const void *left, const void *right)
-{
-    return strcmp(*(char *const *)left, *(char *const *)right);
-}
-
 static int read_folder(struct conf *conf, const char *path, const char *filter, unsigned depth)
 {
     AUTO_STRINGS struct strings names = {0};
@@ -213,7 +278,16 @@ static int read_folder(struct conf *conf, const char *path, const char *filter, 
     for (size_t i = 0; result == 0 && i < names.count; i++) {
         AUTO_FREE char *entry = text_format("%s/%s", path, names.items[i]);
 
-        result = entry ? read_path(conf, entry, filter, depth) : error_oom(conf->error);
+        if (!entry)
+            return error_oom(conf->error);
+        /* The daemon expands each entry's path again. */
+        if (!strpbrk(entry, SHELL_CHARACTERS))
+            result = read_path(conf, entry, filter, depth);
+        else if (passes(filter, entry))
+            log_warning(conf->log,
+                        "collectd cannot include %s from its folder: take the blanks, quotes and "
+                        "brackets out of its path",
+                        entry);
     }
     return result;
 }
@@ -230,7 +304,7 @@ static int read_path(struct conf *conf, const char *path, const char *filter, un
         return cannot_read(conf, path, errno);
     if (S_ISDIR(status.st_mode))
         return read_folder(conf, path, filter, depth);
-    if ((depth && !S_ISREG(status.st_mode)) || (filter && fnmatch(filter, basename(path), 0) != 0))
+    if ((depth && !S_ISREG(status.st_mode)) || !passes(filter, path))
         return 0;
     return read_file(conf, path, depth);
 }

@@ -6,7 +6,11 @@
 #include "base/text.h"
 
 #define BLANKS " \t\r"
-#define WORD_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
+#define DIGITS "0123456789"
+#define WORD_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_" DIGITS
+#define SPLIT_TRAP                                                                                 \
+    "collectd splits a word at punctuation; put the value in double quotes, with \\\" for each "   \
+    "quote inside"
 
 /* What follows a backslash at the end of a line, or NULL if there is none at `text`. */
 static const char *after_continuation(const char *text)
@@ -14,15 +18,53 @@ static const char *after_continuation(const char *text)
     return text_after(text, "\\\n") ?: text_after(text, "\\\r\n");
 }
 
-static void skip_blanks(struct statement_reader *reader)
+/* The daemon's numbers have an exponent only after a fraction, and only with a sign. */
+static size_t number_length(const char *text)
 {
-    for (const char *next;; reader->at = next, reader->line++) {
-        reader->at += strspn(reader->at, BLANKS);
-        if (*reader->at == '#')
+    const char *hex = text_after(text, "0x") ?: text_after(text, "0X");
+    const char *digits = text + (*text == '+' || *text == '-');
+    const char *end = digits + strspn(digits, DIGITS);
+    size_t hex_length = hex ? strspn(hex, DIGITS "abcdefABCDEF") : 0;
+
+    if (hex_length)
+        return strlen("0x") + hex_length;
+    if (*end != '.' || !strspn(end + 1, DIGITS))
+        return end > digits ? (size_t)(end - text) : 0;
+    end += 1 + strspn(end + 1, DIGITS);
+    if ((*end == 'e' || *end == 'E') && (end[1] == '+' || end[1] == '-') && strspn(end + 2, DIGITS))
+        end += 2 + strspn(end + 2, DIGITS);
+    return (size_t)(end - text);
+}
+
+/* Addresses, which only other plugins take, come in pieces; "::" would have none. */
+static size_t word_length(const char *text)
+{
+    return text_after(text, "::") ? strlen("::") : strspn(text, WORD_CHARACTERS);
+}
+
+static bool at_word(const char *text)
+{
+    return word_length(text) || number_length(text);
+}
+
+/* The daemon takes any character that it has no use for as a blank. */
+static void skip_blanks(struct statement_reader *reader, struct statement *statement)
+{
+    while (!strchr("\n\"<>/", *reader->at) && !at_word(reader->at)) {
+        const char *next = after_continuation(reader->at);
+        /* Such as a no-break space. */
+        bool indents = !statement->key && (unsigned char)*reader->at > 127;
+
+        if (next) {
+            reader->at = next;
+            reader->line++;
+        } else if (*reader->at == '#') {
             reader->at += strcspn(reader->at, "\n");
-        next = after_continuation(reader->at);
-        if (!next)
-            return;
+        } else {
+            if (!strchr(BLANKS, *reader->at) && !indents)
+                statement->trap = SPLIT_TRAP;
+            reader->at++;
+        }
     }
 }
 
@@ -67,29 +109,31 @@ static int read_string(struct statement_reader *reader, struct statement *statem
 static int read_word(struct statement_reader *reader, struct statement *statement, char **text,
                      struct error *error)
 {
-    size_t length = 0;
+    size_t word = word_length(reader->at), number = number_length(reader->at);
+    size_t length = word > number ? word : number;
     char *end;
 
-    while (!strchr(BLANKS "\n\"<>#", reader->at[length]) &&
-           !after_continuation(reader->at + length))
-        length++;
+    if (*reader->at == '/')
+        return error_set(error, EINVAL, "collectd refuses a '/' outside double quotes");
     if (!length)
         return error_set(error, EINVAL, "unexpected '%c'", *reader->at);
-    *text = strndup(reader->at, length);
+    AUTO_FREE char *typed = strndup(reader->at, length);
+    /* The plugin gets a number's value, not its spelling. */
+    *text =
+        typed && length == number ? text_format("%.15g", text_to_double(typed, &end)) : TAKE(typed);
     if (!*text)
         return error_oom(error);
     reader->at += length;
-    text_to_double(*text, &end);
-    if (*end && strspn(*text, WORD_CHARACTERS) < length)
-        statement->trap = "collectd splits a word at punctuation; put the value in double quotes, "
-                          "with \\\" for each quote inside";
+    if (at_word(reader->at))
+        statement->trap = SPLIT_TRAP;
     return 0;
 }
 
 static int read_words(struct statement_reader *reader, struct statement *statement,
                       struct error *error)
 {
-    for (skip_blanks(reader); !strchr("\n>", *reader->at); skip_blanks(reader)) {
+    for (skip_blanks(reader, statement); !strchr("\n>", *reader->at);
+         skip_blanks(reader, statement)) {
         struct strings *values = &statement->values;
         char **text = statement->key ? ARRAY_APPEND(values->items, values->count) : &statement->key;
 
@@ -107,9 +151,10 @@ int statement_read(struct statement_reader *reader, struct statement *statement,
                    struct error *error)
 {
     statement_clear(statement);
-    for (skip_blanks(reader); *reader->at == '\n'; skip_blanks(reader)) {
+    for (skip_blanks(reader, statement); *reader->at == '\n'; skip_blanks(reader, statement)) {
         reader->at++;
         reader->line++;
+        statement->trap = NULL;
     }
     if (!*reader->at)
         return 0;
@@ -126,11 +171,14 @@ int statement_read(struct statement_reader *reader, struct statement *statement,
     if (bracket != (statement->kind != STATEMENT_OPTION))
         return error_set(error, EINVAL, "%s '>'", bracket ? "unexpected" : "expected");
     if (!bracket && !statement->values.count)
-        return error_set(error, EINVAL, "%.100s needs a value, or collectd will not start",
-                         statement->key);
+        return error_set(error, EINVAL, "%.100s needs a value%s, or collectd will not start",
+                         statement->key, statement->trap ? " in double quotes" : "");
     reader->at += bracket;
-    skip_blanks(reader);
-    if (!strchr("\n", *reader->at))
+    skip_blanks(reader, statement);
+    if (!*reader->at)
+        return error_set(error, EINVAL,
+                         "collectd refuses a file whose last line does not end in a newline");
+    if (*reader->at != '\n')
         return error_set(error, EINVAL, "expected the end of the line after '>'");
     return 1;
 }

@@ -68,7 +68,7 @@ def test_files_as_people_save_them(check, tmp_path, encoding, newline):
     document, conf = tmp_path / "perf.json", tmp_path / "collectd.conf"
     for path, text in (
         (document, json.dumps({"Core": {"Events": [["cycles", "branches"]]}}, indent=2)),
-        (conf, f'LoadPlugin perf\n<Plugin perf>\n\tConfigFile "{document}" # é\n</Plugin>'),
+        (conf, f'LoadPlugin perf\n<Plugin perf>\n\tConfigFile "{document}" # é\n</Plugin>\n'),
     ):
         path.write_text(text, encoding, newline=newline)
     result = check("amdzen3", "--collectd-conf", conf)

@@ -53,6 +53,37 @@ START_TEST(includes_are_followed_in_order)
 }
 END_TEST
 
+START_TEST(an_include_is_read_as_by_a_shell)
+{
+    unit_write("a.conf", CGROUP("a"));
+    unit_write("b.conf", CGROUP("b"));
+    unit_write("x y/c.conf", CGROUP("c"));
+    unit_write("d/a copy.conf", CGROUP("no"));
+    ck_assert_int_eq(read_conf("LoadPlugin perf\nInclude \"b.conf a.conf\"\n"
+                               "Include \"'x y/c.conf'\"\nInclude \"x y/c.conf\"\nInclude \"d\"\n"
+                               "Include \"a.conf\" \"b.conf\"\n"),
+                     0);
+    ck_assert_str_eq(patterns(), "a b c");
+    ck_assert_contains(messages.text, "c.conf:4: there is no y/c.conf");
+    ck_assert_contains(messages.text, "cannot include d/a copy.conf");
+    ck_assert_contains(messages.text, "c.conf:6: collectd ignores an Include");
+}
+END_TEST
+
+START_TEST(stray_characters_and_numbers_are_read_as_by_the_daemon)
+{
+    ck_assert_int_eq(read_conf("Interval=5\nLoadPlugin 'perf'\n<Plugin other>\nHost ::\n</Plugin>\n"
+                               "<Plugin 'perf'>\n;\n\xc2\xa0 Cgroup 007 1e3\nMaxCgroups +50.0\n"
+                               "MinAge .25e+1\nCPUs 0x3\n</Plugin>\n# no newline"),
+                     0);
+    ck_assert_str_eq(patterns(), "7 1e3");
+    ck_assert_uint_eq(options.max_cgroups, 50);
+    ck_assert_double_eq(options.min_age, 2.5);
+    ck_assert_int_eq(cpuset_next(&options.cpus, 0), 3);
+    ck_assert_uint_eq(messages.warnings, 0);
+}
+END_TEST
+
 START_TEST(flags_win_over_the_file)
 {
     set_option("Cgroup", "flag");
@@ -79,6 +110,14 @@ static const char *const mistakes[][2] = {
     {"# a\rLoadPlugin perf\r", "LF or CRLF"},
     {"LoadPlugin cpu\n", "has no \"LoadPlugin perf\""},
     {CGROUP("a") "LoadPlugin perf\n", "comes before"},
+    {"LoadPlugin perf", "c.conf:1: collectd refuses a file whose last line"},
+    {"LoadPlugin perf\n<Plugin perf>\n</Plugin> # end", "c.conf:3: collectd refuses a file whose"},
+    {"Include /etc/a\n", "c.conf:1: collectd refuses a '/'"},
+    {BLOCK("MinAge 1.5e3"), "c.conf:3: MinAge: collectd splits a word"},
+    {BLOCK(";PerCPU true"), "c.conf:3: PerCPU: collectd splits a word"},
+    {BLOCK("Cgroup *"), "c.conf:3: Cgroup needs a value in double quotes"},
+    {"Include \"{a,b}\"\n", "c.conf:1: collectd reads \"{a,b}\" as a shell would"},
+    {"<Include \"c.*\">\nFilter \"*.cf\"\n</Include>\n", "c.conf:1: collectd refuses to include"},
     {"Include \"c.conf\"\n", "c.conf:1: Include is nested 8 deep"},
 };
 
@@ -102,6 +141,8 @@ void add_conf_tests(TCase *tests)
 {
     tcase_add_test(tests, only_the_plugins_blocks_are_read);
     tcase_add_test(tests, includes_are_followed_in_order);
+    tcase_add_test(tests, an_include_is_read_as_by_a_shell);
+    tcase_add_test(tests, stray_characters_and_numbers_are_read_as_by_the_daemon);
     tcase_add_test(tests, flags_win_over_the_file);
     add_table_test(tests, a_mistake_in_the_file_gives_its_line_and_cause, mistakes);
     tcase_add_test(tests, a_block_needs_the_plugin_loaded);
