@@ -27,6 +27,16 @@ static int split(struct pattern *pattern, const char *option, struct error *erro
     return 0;
 }
 
+const char *pattern_flaw(const char *text)
+{
+    if (text_after(text, "/sys/fs/cgroup"))
+        return ": paths start at the cgroup mount, so leave that part out";
+    if (*text != '/' && strpbrk(text, "/.\\ "))
+        return " can match nothing: series names hold only letters, digits and \"_@-\", and a "
+               "pattern over paths starts with \"/\"";
+    return NULL;
+}
+
 int patterns_add(struct patterns *patterns, const char *option, const char *text,
                  const struct log *log, struct error *error)
 {
@@ -37,16 +47,10 @@ int patterns_add(struct patterns *patterns, const char *option, const char *text
     if (!pattern)
         return error_oom(error);
     pattern->text = text;
-    if (text_after(text, "/sys/fs/cgroup"))
-        log_warning(log, "%s \"%s\": paths start at the cgroup mount, so leave that part out",
-                    option, text);
+    if (pattern_flaw(text))
+        log_warning(log, "%s \"%s\"%s", option, text, pattern_flaw(text));
     if (*text == '/')
         return split(pattern, option, error);
-    if (strpbrk(text, "/.\\ "))
-        log_warning(log,
-                    "%s \"%s\" can match nothing: series names hold only letters, digits and "
-                    "\"_@-\", and a pattern over paths starts with \"/\"",
-                    option, text);
     patterns->has_names = true;
     return 0;
 }

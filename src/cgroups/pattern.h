@@ -21,6 +21,9 @@ struct patterns {
     bool sparing;   /* "**" passes over minor cgroups */
 };
 
+/* NULL, or the rest of the warning that patterns_add() gives after the pattern itself. */
+const char *pattern_flaw(const char *text);
+
 /* `text` outlives the list; `option` is for messages. */
 int patterns_add(struct patterns *patterns, const char *option, const char *text,
                  const struct log *log, struct error *error);

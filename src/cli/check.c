@@ -1,6 +1,7 @@
 /* collectd-perf check: tries a configuration, and says what to change. */
 #include <stdatomic.h>
 
+#include "cgroups/pattern.h"
 #include "cli/command.h"
 #include "cli/findings.h"
 #include "cli/output.h"
@@ -25,17 +26,18 @@ static void count_message(void *context, enum log_level level, const char *messa
     tally->outer->write(tally->outer->context, level, message);
 }
 
-/* Returns how many there are. */
+/* Returns how many match nothing. One with a flaw has had its warning. */
 static unsigned warn_of_patterns(const struct survey *survey, const struct log *log)
 {
     unsigned count = 0;
 
     for (const char *text; survey->tree && (text = cgroup_tree_unmatched(survey->tree, count));
          count++)
-        log_warning(log, "Cgroup \"%s\" matches nothing now; %s", text,
-                    text[0] == '/'
-                        ? "\"*\" stays within one folder, and \"/**\" goes below"
-                        : "it is tried on series names, as a path would start with \"/\"");
+        if (!pattern_flaw(text))
+            log_warning(log, "Cgroup \"%s\" matches nothing now; %s", text,
+                        text[0] == '/'
+                            ? "\"*\" stays within one folder, and \"/**\" goes below"
+                            : "it is tried on series names, as a path would start with \"/\"");
     return count;
 }
 

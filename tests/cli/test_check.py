@@ -2,8 +2,11 @@
 
 import json
 import re
+import shutil
 
 import pytest
+
+from cli.mocks import write
 
 
 @pytest.fixture
@@ -57,6 +60,17 @@ def test_a_group_that_is_too_large_names_the_remedy(check):
     flags = ["-e", "cycles,{r11,r12,r13,r14,r15}"]
     assert "split" in check("skylakex", *flags).stderr
     check("skylakex", "--strict", *flags, status=1)
+
+
+@pytest.mark.parametrize("pattern", ["a.service", "/sys/fs/cgroup/a", "/absent", "absent"])
+def test_a_pattern_that_matches_nothing_gets_one_warning(cli, machine, tmp_path, pattern):
+    root = shutil.copytree(machine("amdzen3"), tmp_path / "host", symlinks=True)
+    write(root / "sys/fs/cgroup/cgroup.controllers", "cpu\n")
+    write(root / "proc/1/mountinfo", "30 1 0:26 / /sys/fs/cgroup rw - cgroup2 cgroup2 rw\n")
+    flags = ["--host-root", root, "--cgroup", pattern]
+    result = cli("check", *flags)
+    assert result.stderr.count(f'"{pattern}"') == 1 and "with 1 warning." in result.stdout
+    assert "a pattern matches nothing" in cli("check", "--strict", *flags, status=1).stdout
 
 
 def test_nothing_left_to_count_is_a_failure(check):
