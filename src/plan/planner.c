@@ -4,6 +4,7 @@
 #include <utlist.h>
 
 #include "base/array.h"
+#include "base/file.h"
 #include "plan/inputs.h"
 #include "plan/output.h"
 
@@ -23,6 +24,16 @@ static int init_compiler(struct planner *planner, struct error *error)
     return compiler_check_syntax(compiler, error);
 }
 
+/* The tables are read on demand, and only then is a missing folder warned of. */
+static int try_missing_tables(struct planner *planner, struct error *error)
+{
+    const char *folder = planner->options->event_tables;
+
+    if (!folder || file_access(folder, F_OK) == 0)
+        return 0;
+    return catalog_load_tables(planner->compiler.catalog, error);
+}
+
 int planner_init(struct planner *planner, struct error *error)
 {
     planner->experience = calloc(planner->machine->pmu_count + 1, sizeof *planner->experience);
@@ -34,7 +45,7 @@ int planner_init(struct planner *planner, struct error *error)
     if (resolver_new(&planner->resolver, planner->machine, planner->options, planner->document,
                      planner->log, error) < 0)
         return error_result(error);
-    return init_compiler(planner, error);
+    return init_compiler(planner, error) ?: try_missing_tables(planner, error);
 }
 
 void planner_clear(struct planner *planner)

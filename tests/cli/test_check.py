@@ -73,6 +73,14 @@ def test_a_pattern_that_matches_nothing_gets_one_warning(cli, machine, tmp_path,
     assert "a pattern matches nothing" in cli("check", "--strict", *flags, status=1).stdout
 
 
+@pytest.mark.parametrize("events", ["page-faults", "page-faults,no-such-event"])
+def test_missing_tables_get_one_warning(cli, machine, tmp_path, events):
+    flags = ["--host-root", machine("amdzen3"), "--event-tables", tmp_path / "nope"]
+    lines = cli("check", *flags, "-e", events).stderr.splitlines()
+    [warning] = [line for line in lines if "warning: cannot read" in line]
+    assert str(tmp_path / "nope") in warning and "point EventTables at" in warning
+
+
 def test_nothing_left_to_count_is_a_failure(check):
     assert "nothing" in check("amdzen3", "-e", "no-such-event", status=1).stderr
 
