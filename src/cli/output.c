@@ -81,9 +81,23 @@ struct json_object *output_json_number(double value)
     return isfinite(value) ? json_object_new_double_s(value, text) : NULL;
 }
 
+/* With a space after each colon and comma, as the rows that are printed without json-c. Its own
+ * spacing pads the brackets too. */
 void output_json(struct json_object *object)
 {
-    puts(json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE) ?: "null");
+    const char *text = json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE);
+    bool quoted = false;
+
+    for (const char *at = text ?: "null"; *at; at++) {
+        putchar(*at);
+        if (*at == '\\')
+            putchar(*++at);
+        else if (*at == '"')
+            quoted = !quoted;
+        else if (!quoted && (*at == ':' || *at == ','))
+            putchar(' ');
+    }
+    putchar('\n');
     json_object_put(object);
 }
 

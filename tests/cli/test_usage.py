@@ -1,5 +1,6 @@
 """The frame of the command: help, flags, exit statuses and completion."""
 
+import json
 import re
 import subprocess
 
@@ -97,3 +98,13 @@ def test_completion_of_values(words, expected):
 def test_wrong_usage_exits_2_and_says_why(cli, words, message):
     result = cli(*words.split(), status=2)
     assert message in result.stderr and "--help" in result.stderr and not result.stdout
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [("resolve", "cycles", 'a:"b,\\'), ("explain", "ipc", 'a:"b,\\'), ("list", "cpu*")],
+)
+def test_all_json_is_spaced_alike(cli, on, arguments):
+    result = cli(*arguments, "--json", *on("amdzen3"), status=None)
+    assert len(result.rows) > 1
+    assert result.stdout.splitlines() == [json.dumps(row) for row in result.rows]
