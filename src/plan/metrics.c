@@ -227,6 +227,46 @@ int planner_add_metric(struct planner *planner, struct definition *definition, c
     return result == -EXDEV ? add_for_each_type(planner, variant, error) : result;
 }
 
+/* A metric or group, and what other vendors have in its place. */
+static const char *const stand_ins[][2] = {
+    {"TopdownL1", "PipelineL1"},
+    {"PipelineL1", "TopdownL1"},
+    {"memory_read_bytes_per_s", "nps1_die_to_dram"},
+    {"memory_write_bytes_per_s", "nps1_die_to_dram"},
+    {"nps1_die_to_dram", "memory_read_bytes_per_s"},
+    {"nps1_die_to_dram", "memory_write_bytes_per_s"},
+};
+
+/* 1 if the document lists `name` and it is defined here, 0 if not, or -ENOMEM. */
+static int is_listed_and_known(struct planner *planner, const char *name)
+{
+    __attribute__((cleanup(definitions_clear))) struct definitions found = {0};
+    struct error error;
+
+    for (size_t i = 0; i < planner->document->metric_count; i++)
+        if (strcasecmp(planner->document->metrics[i].name, name) == 0) {
+            int result = catalog_select(planner->compiler.catalog, name, &found, &error);
+
+            return result == -ENOMEM ? result : result == 0;
+        }
+    return 0;
+}
+
+/* Nothing is lacking where the document also has this vendor's name for the same thing. */
+static int drop_unless_replaced(struct planner *planner, const char *where, const char *name,
+                                struct error *error)
+{
+    for (size_t i = 0; i < ARRAY_COUNT(stand_ins); i++) {
+        int replaced = strcasecmp(name, stand_ins[i][0]) == 0
+                           ? is_listed_and_known(planner, stand_ins[i][1])
+                           : 0;
+
+        if (replaced)
+            return replaced < 0 ? error_oom(error) : 0;
+    }
+    return planner_drop(planner, where, name, &planner->plan->metrics_dropped, error);
+}
+
 static int add_or_drop(struct planner *planner, struct definition *definition, const char *where,
                        struct error *error)
 {
@@ -236,6 +276,8 @@ static int add_or_drop(struct planner *planner, struct definition *definition, c
         return result;
     if (planner->document->built_in && !definition_is_users(definition))
         return 0;
+    if (definition->origin == ORIGIN_BUILT_IN)
+        return drop_unless_replaced(planner, where, definition->name, error);
     return planner_drop(planner, where, definition->name, &planner->plan->metrics_dropped, error);
 }
 
@@ -246,8 +288,7 @@ static int add_named(struct planner *planner, const struct document_metric *metr
     int result = catalog_select(planner->compiler.catalog, metric->name, &found, error);
 
     if (result == -ENOENT)
-        return planner_drop(planner, metric->where, metric->name, &planner->plan->metrics_dropped,
-                            error);
+        return drop_unless_replaced(planner, metric->where, metric->name, error);
     for (size_t i = 0; result == 0 && i < found.count; i++)
         result = add_or_drop(planner, found.items[i], metric->where, error);
     return result;

@@ -41,6 +41,28 @@ def test_presets_work_across_vendors(cli, on, preset, machine_name):
         cli("resolve", *flags, *([group] if isinstance(group, str) else group))
 
 
+@pytest.mark.parametrize(
+    "preset, machine_name, left_out",
+    [
+        ("topdown", "skylakex", []),
+        ("topdown", "amdzen3", ["TopdownL1", "PipelineL1"]),
+        ("memory", "skylakex", []),
+        ("memory", "amdzen3", []),
+        ("memory", "neoverse-n1", ["memory_read_bytes_per_s", "memory_write_bytes_per_s"]),
+    ],
+)
+def test_a_preset_warns_only_if_no_vendors_name_works(cli, on, preset, machine_name, left_out):
+    flags = *on(machine_name), "--config-file", CONF / f"presets/{preset}.json"
+    result = cli("check", "--strict", *flags, status=1 if left_out else 0)
+    assert re.findall(r"leaving out (\w+)", result.stderr) == left_out
+
+
+@pytest.mark.parametrize("metrics", ["TopdownL1,PipelinL1", "ipc,PipelineL1"])
+def test_a_typo_or_a_lone_name_of_another_vendor_still_warns(cli, on, metrics):
+    errors = cli("check", *on("skylakex"), "-M", metrics).stderr
+    assert re.findall(r"leaving out (\w+)", errors) == [metrics.split(",")[1]]
+
+
 def test_the_topdown_preset_has_amds_name_for_it(tables):
     metrics = json.loads((tables / "x86/amdzen4/pipeline.json").read_text())
     groups = {metric.get("MetricGroup") for metric in metrics}
