@@ -97,7 +97,7 @@ static void find_members(struct schema *schema, const struct node *object, const
             warn_of_key(schema, member, keys);
             continue;
         }
-        if (found[k])
+        if (found[k] && found[k]->kind != NODE_OBJECT)
             warn(schema, member->key_line, "\"%s\" replaces the one on line %u", keys[k],
                  found[k]->key_line);
         found[k] = member->kind == NODE_NULL ? NULL : member;
@@ -265,17 +265,22 @@ static int read_lists(struct schema *schema, const struct node *events, const st
                ?: read_each(schema, customs, "\"custom_events\"", read_custom, section);
 }
 
-static int read_section(struct schema *schema, const struct node *node, const char *what,
-                        struct document_section *section)
+/* Go merges the objects of a repeated key. */
+static int read_section(struct schema *schema, const struct node *top, const char *key,
+                        const char *what, struct document_section *section)
 {
     static const char *const keys[] = {"events", "custom_events", NULL};
     const struct node *found[2] = {0};
 
-    if (!node)
-        return 0;
-    if (expect(schema, node, NODE_OBJECT, what) < 0)
-        return -EINVAL;
-    find_members(schema, node, keys, found);
+    for (size_t i = 0; i < top->count; i++) {
+        const struct node *node = &top->items[i];
+
+        if (strcasecmp(node->key, key) != 0 || node->kind == NODE_NULL)
+            continue;
+        if (expect(schema, node, NODE_OBJECT, what) < 0)
+            return -EINVAL;
+        find_members(schema, node, keys, found);
+    }
     return read_lists(schema, found[0], found[1], section);
 }
 
@@ -298,8 +303,8 @@ static int read_top(struct schema *schema, const struct node *node, struct docum
     find_members(schema, node, keys, found);
     document->has_metrics = found[METRICS];
     if (read_lists(schema, found[EVENTS], found[CUSTOMS], &document->core) < 0 ||
-        read_section(schema, found[CORE], "\"core\"", &document->core) < 0 ||
-        read_section(schema, found[UNCORE], "\"uncore\"", &document->uncore) < 0)
+        read_section(schema, node, keys[CORE], "\"core\"", &document->core) < 0 ||
+        read_section(schema, node, keys[UNCORE], "\"uncore\"", &document->uncore) < 0)
         return error_result(schema->error);
     return read_each(schema, found[METRICS], "\"metrics\"", read_metric, document);
 }

@@ -103,6 +103,17 @@ START_TEST(a_mistake_gives_its_line_and_cause)
 }
 END_TEST
 
+START_TEST(a_repeated_section_is_merged)
+{
+    ck_assert_int_eq(load_text("{'core': {'events': ['a']}, 'core': null,"
+                               " 'Core': {'custom_events': [{'name': 'a', 'config': [1]}]}}"),
+                     0);
+    ck_assert_str_eq(groups_of(&document->core), "a");
+    ck_assert_uint_eq(document->core.custom_count, 1);
+    ck_assert_uint_eq(messages.warnings, 0);
+}
+END_TEST
+
 START_TEST(odd_keys_and_empty_groups_warn_and_the_rest_counts)
 {
     ck_assert_int_eq(load_text("{'events': ['x'],\n'events': [[],\n'a'],\n'metric': 1}"), 0);
@@ -219,6 +230,7 @@ void add_document_tests(TCase *tests)
     tcase_add_test(tests, every_part_is_read_with_its_line);
     add_table_test(tests, spellings_give_the_same_document, spellings);
     add_table_test(tests, a_mistake_gives_its_line_and_cause, mistakes);
+    tcase_add_test(tests, a_repeated_section_is_merged);
     tcase_add_test(tests, odd_keys_and_empty_groups_warn_and_the_rest_counts);
     tcase_add_test(tests, metrics_files_are_something_to_count);
     tcase_add_test(tests, a_file_that_cannot_be_used_is_named);
