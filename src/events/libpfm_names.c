@@ -9,6 +9,8 @@
 
 #define ALL_LEVELS (PFM_PLM0 | PFM_PLM3 | PFM_PLMH)
 #define MAX_NAME 512
+#define BOX_ENABLE_BITS (UINT64_C(1) << 20 | UINT64_C(1) << 22)
+#define BOX_FIXED_COUNTER 0xff
 
 /* pfm_perf_encode_arg_t, whose header brings a perf_event_attr that clashes with the kernel's. */
 struct perf_argument {
@@ -63,8 +65,35 @@ static const char *pmu_of_event(const struct libpfm *libpfm, int index)
     return pmu.name;
 }
 
+static bool box_is(const struct box *box, const char *family)
+{
+    return strcasecmp(box->family, family) == 0;
+}
+
+/* libpfm4's plain codes are the box's registers, which the driver does not take as they are. */
+static struct perf_event_attr box_attr(const struct box *box, const uint64_t *codes)
+{
+    /* With its enable bits, the fixed counter's code would be taken for an ordinary event. */
+    struct perf_event_attr attr = {.config = codes[0] & ~BOX_ENABLE_BITS, .config1 = codes[1]};
+
+    /* A cache box has two filters of 32 bits, and both go into config1. */
+    if (box_is(box, "uncore_cbox") || box_is(box, "uncore_cha"))
+        attr.config1 |= codes[2] << 32;
+    else
+        attr.config2 = codes[2];
+    return attr;
+}
+
+/* The cache boxes of a client CPU share one fixed counter, which only the first can open. */
+static bool box_can_count(const struct pmu *pmu, const struct perf_event_attr *attr)
+{
+    const char *number = text_after(pmu->name, "uncore_cbox_");
+
+    return attr->config != BOX_FIXED_COUNTER || !number || strcmp(number, "0") == 0;
+}
+
 /* Adds the boxes of the family, as far as the user's prefix or box allows. */
-static int add_boxes(struct lookup *lookup, const struct box *box, const uint64_t *codes)
+static int add_boxes(struct lookup *lookup, const struct box *box, struct perf_event_attr attr)
 {
     const struct machine *machine = lookup->machine;
     struct selection wanted = encode_query(lookup).pmus;
@@ -74,11 +103,10 @@ static int add_boxes(struct lookup *lookup, const struct box *box, const uint64_
         wanted.pattern = named.name;
     for (size_t i = 0; i < machine->pmu_count; i++) {
         const struct pmu *pmu = &machine->pmus[i];
-        struct perf_event_attr attr = {
-            .type = pmu->type, .config = codes[0], .config1 = codes[1], .config2 = codes[2]};
 
+        attr.type = pmu->type;
         if (pmu_name_in_family(pmu->name, box->family) && selection_has(wanted, pmu) &&
-            lookup_add_target(lookup, pmu, &attr) < 0)
+            box_can_count(pmu, &attr) && lookup_add_target(lookup, pmu, &attr) < 0)
             return -ENOMEM;
     }
     if (!lookup->found.count)
@@ -101,6 +129,7 @@ static int add_attr(struct lookup *lookup, const char *name, const char *pmu,
                                    .pinned = given->pinned,
                                    .exclusive = given->exclusive};
     const struct pmu *own = machine_pmu_of_type(lookup->machine, attr.type);
+    struct box box;
 
     /* libpfm4 excludes guests unasked, and fills in privilege levels that uncore PMUs refuse. */
     if (strcasestr(name, ":mg") || strcasestr(name, ":mh")) {
@@ -109,6 +138,9 @@ static int add_attr(struct lookup *lookup, const char *name, const char *pmu,
     }
     if (own && own->kind == PMU_UNCORE)
         attr.exclude_user = attr.exclude_kernel = attr.exclude_hv = 0;
+    /* A box's event gets here if it has an attribute such as :pinned. Its type is one box's. */
+    if (box_parse(&box, pmu, strlen(pmu)))
+        return add_boxes(lookup, &box, attr);
 
     struct selection wanted = encode_query(lookup).pmus;
     if (wanted.pattern)
@@ -156,7 +188,9 @@ static int try_name(struct lookup *lookup, const char *name)
         const char *pmu = pmu_of_event(libpfm, plain.idx);
 
         if (box_parse(&box, pmu, strlen(pmu)))
-            return misreads_modifier(lookup, name, plain.idx) ? 0 : add_boxes(lookup, &box, codes);
+            return misreads_modifier(lookup, name, plain.idx)
+                       ? 0
+                       : add_boxes(lookup, &box, box_attr(&box, codes));
     }
 
     /* It may have been built with a longer attr than we were. */

@@ -172,6 +172,24 @@ def test_uncore_in_libpfm4s_and_cadvisors_spelling_has_no_exclude_bit(cli, on, t
 
 
 @pytest.mark.parametrize(
+    "text, pmu, config, config1",
+    [
+        ("skx_unc_cha0::UNC_C_TOR_INSERTS:IA_MISS", "uncore_cha_0", 0x2135, 0x3B << 32),
+        ("skx_unc_cha0::UNC_C_LLC_LOOKUP:ANY", "uncore_cha_0", 0x1134, 0xFE0000),
+        # The driver has filter_opc in bits 52 to 60, and 0x180 is a read for ownership.
+        ("bdx_unc_cbo0::UNC_C_TOR_INSERTS:OPCODE:OPC_RFO", "uncore_cbox_0", 0x135, 0x180 << 52),
+        ("uncore_cbox/snb_unc_cbo0::UNC_CLOCKTICKS", "uncore_cbox_0", 0xFF, 0),
+    ],
+)
+def test_libpfm4s_registers_go_where_the_driver_reads_them(cli, mock, text, pmu, config, config1):
+    for number, name in enumerate(["uncore_cha_0", "uncore_cbox_0", "uncore_cbox_1"], 20):
+        mock.pmu(name, number, cpumask=0)
+    (row,) = resolve(cli, mock.flags, text)
+    words = [int(row[key], 16) for key in ("config", "config1", "config2")]
+    assert (row["pmu"], words) == (pmu, [config, config1, 0])
+
+
+@pytest.mark.parametrize(
     "text, config, exclusions",
     [
         ("INSTRUCTION_RETIRED", 0xC0, []),
