@@ -115,6 +115,29 @@ static int add_boxes(struct lookup *lookup, const struct box *box, struct perf_e
     return lookup->found.count > 0;
 }
 
+/* What a name sets one of libpfm4's boolean attributes to: 1, 0, or -1 if it does not. */
+static int flag_in(const char *name, const char *key)
+{
+    size_t length = strlen(key);
+
+    for (const char *at = name; (at = strpbrk(at, ":."));) {
+        at++;
+        if (strncasecmp(at, key, length) == 0 && strchr(":.=", at[length]))
+            return at[length] != '=' || !strchr("0nNfF", at[length + 1]);
+    }
+    return -1;
+}
+
+/* libpfm4's own bits are of no use: it excludes guests unasked, reads mg=0 as mg=1, and leaves
+ * AMD's g out of them. */
+static void set_guest_bits(const char *name, struct perf_event_attr *attr)
+{
+    int guest = flag_in(name, "g") > 0 ? 1 : flag_in(name, "mg"), host = flag_in(name, "mh");
+
+    attr->exclude_guest = guest == 0 || (guest < 0 && host > 0);
+    attr->exclude_host = host == 0 || (host < 0 && guest > 0);
+}
+
 static int add_attr(struct lookup *lookup, const char *name, const char *pmu,
                     const struct perf_event_attr *given)
 {
@@ -131,11 +154,8 @@ static int add_attr(struct lookup *lookup, const char *name, const char *pmu,
     const struct pmu *own = machine_pmu_of_type(lookup->machine, attr.type);
     struct box box;
 
-    /* libpfm4 excludes guests unasked, and fills in privilege levels that uncore PMUs refuse. */
-    if (strcasestr(name, ":mg") || strcasestr(name, ":mh")) {
-        attr.exclude_guest = given->exclude_guest;
-        attr.exclude_host = given->exclude_host;
-    }
+    set_guest_bits(name, &attr);
+    /* libpfm4 fills in privilege levels that uncore PMUs refuse. */
     if (own && own->kind == PMU_UNCORE)
         attr.exclude_user = attr.exclude_kernel = attr.exclude_hv = 0;
     /* A box's event gets here if it has an attribute such as :pinned. Its type is one box's. */
@@ -159,21 +179,39 @@ static int refused(struct lookup *lookup, int status)
     return 0;
 }
 
+static bool event_has(const struct libpfm *libpfm, int index, const char *name, bool as_mask)
+{
+    pfm_event_attr_info_t info = {.size = sizeof info};
+
+    for (int i = 0; libpfm->attr_info(index, i, PFM_OS_NONE, &info) == PFM_SUCCESS; i++)
+        if ((info.type == PFM_ATTR_UMASK) == as_mask && strcasecmp(info.name, name) == 0)
+            return true;
+    return false;
+}
+
 /* libpfm4 is blind to case, and would read the modifiers H and I as its h and its i, which inverts.
  */
 static bool misreads_modifier(const struct lookup *lookup, const char *name, int index)
 {
     const struct modifiers *typed = &lookup->spec.modifiers;
     const char *letters = lookup->spec.suffixed + strlen(lookup->spec.name);
-    pfm_event_attr_info_t mask = {.size = sizeof mask};
 
-    if (!(typed->host || typed->non_idle) || !text_ends_with(name, lookup->spec.suffixed))
-        return false;
-    for (int i = 0;
-         lookup->resolver->libpfm->attr_info(index, i, PFM_OS_NONE, &mask) == PFM_SUCCESS; i++)
-        if (mask.type == PFM_ATTR_UMASK && strcasecmp(mask.name, letters + 1) == 0)
-            return false;
-    return true;
+    return (typed->host || typed->non_idle) && text_ends_with(name, lookup->spec.suffixed) &&
+           !event_has(lookup->resolver->libpfm, index, letters + 1, true);
+}
+
+/* Once libpfm4 has refused ":e", the name without it would count cycles in place of edges. */
+static int check_edge(struct lookup *lookup, const char *name, int index)
+{
+    const struct spec *spec = &lookup->spec;
+
+    if (strcmp(spec->suffixed + strlen(spec->name), ":e") != 0 ||
+        text_ends_with(name, spec->suffixed) ||
+        !event_has(lookup->resolver->libpfm, index, "e", false))
+        return 0;
+    return error_set(lookup->error, ENOTSUP,
+                     "libpfm4 refuses edge detection (e) here; give it a threshold, such as c=1, "
+                     "or write excl to have the PMU to itself");
 }
 
 static int try_name(struct lookup *lookup, const char *name)
@@ -187,6 +225,8 @@ static int try_name(struct lookup *lookup, const char *name)
     if (libpfm->encode(name, ALL_LEVELS, PFM_OS_NONE, &plain) == PFM_SUCCESS) {
         const char *pmu = pmu_of_event(libpfm, plain.idx);
 
+        if (check_edge(lookup, name, plain.idx) < 0)
+            return error_result(lookup->error);
         if (box_parse(&box, pmu, strlen(pmu)))
             return misreads_modifier(lookup, name, plain.idx)
                        ? 0

@@ -208,6 +208,32 @@ def test_libpfm4s_names_keep_their_modifiers_and_count_guests(cli, on, text, con
     assert (row["source"], int(row["config"], 16), excluded(row)) == ("libpfm4", config, exclusions)
 
 
+@pytest.mark.parametrize(
+    "suffix, exclusions",
+    [(suffix, ["host"]) for suffix in (":G", ":g", ":g=1", ":mg", ".mg=1", ":mh=0", ":mg=y:mh=n")]
+    + [(suffix, ["guest"]) for suffix in (":H", ":mg=0", ":g=0:mg=0:mh=1")]
+    + [(suffix, []) for suffix in (":g=0", ":mg:mh", ":GH")],
+)
+def test_each_way_to_tell_libpfm4_of_guests_sets_the_bits(cli, on, suffix, exclusions):
+    (row,) = resolve(cli, on("amdzen3"), f"RETIRED_INSTRUCTIONS{suffix}")
+    assert (row["config"], row["exclude_host"], row["exclude_guest"]) == (
+        "0xc0",
+        "host" in exclusions,
+        "guest" in exclusions,
+    )
+
+
+def test_edge_detection_that_libpfm4_refuses_does_not_turn_into_exclusive(cli, on):
+    flags = on("skylakex")
+    assert "give it a threshold" in refusal(cli, flags, "UOPS_ISSUED:ANY:e")
+    names = ["UOPS_ISSUED:ANY:c=1:e", "UOPS_ISSUED:ANY:excl", "PERF_COUNT_HW_INSTRUCTIONS:e"]
+    assert [(row["config"], row["exclusive"]) for row in resolve(cli, flags, *names)] == [
+        ("0x104010e", False),
+        ("0x10e", True),
+        ("0x1", True),
+    ]
+
+
 def test_libpfm4s_spelling_falls_back_on_the_tables(cli, on):
     flags = on("sapphirerapids")
     dotted = encodings(cli, flags, "UNC_M_CAS_COUNT.RD")
