@@ -6,7 +6,26 @@
 #include "events/encode.h"
 #include "events/generic.h"
 
-/* cpu_atom/cycles/. A generic event has no fields, so with other terms it must be an alias. */
+/* 1 if each typed term but the word is a field outside the first config word. */
+static int spares_config(struct lookup *lookup, const struct pmu *pmu, const char *word)
+{
+    for (size_t i = 0; i < lookup->spec.terms.count; i++) {
+        const char *key = lookup->spec.terms.items[i].key;
+        struct format format;
+
+        if (key == word)
+            continue;
+        int result = sysfs_format(lookup->resolver, pmu, key, &format, lookup->error);
+        if (result <= 0)
+            return result;
+        if (format.word == 0)
+            return 0;
+    }
+    return 1;
+}
+
+/* cpu_atom/cycles/. A generic event's config has no fields, so terms that go there need an alias.
+ */
 static int define_generic(struct lookup *lookup, const struct pmu *pmu, const char *word,
                           struct definition *definition)
 {
@@ -17,8 +36,15 @@ static int define_generic(struct lookup *lookup, const struct pmu *pmu, const ch
 
     if (!alias || is_core == (attr.type == PERF_TYPE_SOFTWARE))
         return 0;
-    if (lookup->spec.terms.count > (word != lookup->spec.name))
-        return sysfs_alias(lookup->resolver, pmu, alias, definition, lookup->error);
+    if (lookup->spec.terms.count > (word != lookup->spec.name)) {
+        int result = sysfs_alias(lookup->resolver, pmu, alias, definition, lookup->error);
+
+        if (result != 0)
+            return result;
+        result = spares_config(lookup, pmu, word);
+        if (result <= 0)
+            return result;
+    }
     if (is_core && machine_is_hybrid(lookup->machine))
         attr.config |= (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT;
     definition->type = attr.type;
@@ -44,6 +70,14 @@ static bool define_raw(const char *word, struct definition *definition)
     return true;
 }
 
+/* r1b7/config1=1/ goes to the PMUs that r1b7 would. */
+static bool takes_bare_raw(const struct lookup *lookup, const struct pmu *pmu)
+{
+    const struct pmu *raw = machine_pmu_of_type(lookup->machine, PERF_TYPE_RAW);
+
+    return lookup->spec.terms.count && (raw ? pmu == raw : pmu->kind == PMU_CORE);
+}
+
 static int define(struct lookup *lookup, const struct query *query, const struct pmu *pmu,
                   struct definition *definition)
 {
@@ -54,7 +88,7 @@ static int define(struct lookup *lookup, const struct query *query, const struct
     int result = sysfs_alias(lookup->resolver, pmu, word, definition, lookup->error)
                      ?: define_generic(lookup, pmu, word, definition);
     bool pmu_was_named = word != lookup->spec.name || lookup->spec.form == SPEC_PREFIXED;
-    return result ?: pmu_was_named && define_raw(word, definition);
+    return result ?: (pmu_was_named || takes_bare_raw(lookup, pmu)) && define_raw(word, definition);
 }
 
 static int aliases_find(struct lookup *lookup)

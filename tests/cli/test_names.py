@@ -65,6 +65,20 @@ def test_spellings(cli, on, text, name, config):
     assert (row["event"], int(row["config"], 16)) == (name, config)
 
 
+def test_generic_and_raw_events_take_terms(cli, on):
+    def words(machine, name):
+        rows = resolve(cli, on(machine), name)
+        return [(row["pmu"], row["type"], row["config"], row["config1"]) for row in rows]
+
+    arm = "armv8_pmuv3_0"
+    assert words("neoverse-n1", f"{arm}/instructions,long/") == [(arm, 0, "0x1", "0x1")]
+    assert words("neoverse-n1", "cycles/config1=1/") == [(arm, 0, "0x0", "0x1")]
+    assert words("neoverse-n1", "r11/long/") == [(arm, 10, "0x11", "0x1")]
+    assert words("alderlake", "r1b7/config1=0x10001/") == [("cpu_core", 4, "0x1b7", "0x10001")]
+    # The bits of cmask would turn this into another cache event.
+    assert refusal(cli, on("skylakex"), "cpu/LLC-loads,cmask=1/")
+
+
 def test_a_custom_event_shadows_any_other_and_takes_modifiers(cli, on):
     flags = on("skylakex") + custom("core", {"name": "cycles", "type": 4, "config": [1, 2, 3]})
     (row,) = resolve(cli, flags, "Cycles:k")
