@@ -38,8 +38,8 @@ static int place_term(struct lookup *lookup, const struct pmu *pmu, const struct
         return 0;
     if (format.word > 2)
         return error_set(lookup->error, ENOTSUP,
-                         "the term %s needs config%u, which is not supported", term->key,
-                         format.word);
+                         "the term %s sets config%u, and only config to config2 are supported",
+                         term->key, format.word);
     return error_set(lookup->error, ERANGE, "%s=%s does not fit the %d bits that %s has for it",
                      term->key, term->value, width, pmu->name);
 }

@@ -25,15 +25,12 @@ int modifiers_parse(struct modifiers *modifiers, const char *letters, struct err
     for (const char *letter = letters; *letter; letter++) {
         bool *flag = flag_of(&parsed, *letter);
 
-        if (strchr(INERT, *letter))
+        if (strchr(INERT, *letter) || *letter == 'R')
             continue;
         if (flag && *flag)
             return error_set(error, EINVAL, "the modifier %c is given twice", *letter);
         if (flag)
             *flag = true;
-        else if (*letter == 'R')
-            return error_set(error, ENOTSUP,
-                             "the modifier R needs sampling, and cannot be counted");
         else if (*letter != 'p')
             return error_set(
                 error, EINVAL,
@@ -43,6 +40,9 @@ int modifiers_parse(struct modifiers *modifiers, const char *letters, struct err
         else if (++parsed.precise > MAX_PRECISE)
             return error_set(error, EINVAL, "the highest precision is ppp");
     }
+    /* Only now is it clear that these are modifiers, and not a word that starts with R. */
+    if (strchr(letters, 'R'))
+        return error_set(error, ENOTSUP, "the modifier R needs sampling, and cannot be counted");
     *modifiers = parsed;
     return 0;
 }

@@ -121,6 +121,19 @@ static const char *wanted_name(const struct lookup *lookup, const struct query *
     return query->word ?: longest;
 }
 
+/* What perf takes and this does not, where only the failed search shows that it was meant. */
+static void note_unsupported(struct lookup *lookup)
+{
+    const char *colon = strrchr(lookup->spec.name, ':');
+    struct modifiers modifiers;
+    struct error error;
+
+    if (colon && text_after(lookup->spec.name, "sdt_"))
+        lookup_note(lookup, SPEC_NO_SDT);
+    if (colon && modifiers_parse(&modifiers, colon + 1, &error) == -ENOTSUP)
+        lookup_note(lookup, "%s", error.message);
+}
+
 static int fail_as_unknown(struct lookup *lookup)
 {
     struct query query = encode_query(lookup);
@@ -132,6 +145,7 @@ static int fail_as_unknown(struct lookup *lookup)
         (!lookup->quiet && lookup->resolver->searches++ < NEAREST_MAX_SEARCHES &&
          resolver_list(lookup->resolver, "*", &visitor, lookup->error) == -ENOMEM))
         return error_result(lookup->error);
+    note_unsupported(lookup);
     if (strcasecmp(suggestions.nearest.wanted, "duration_time") == 0)
         lookup_note(lookup, "duration_time can be used only in a metric");
     if (suggestions.with_mask[0])

@@ -1,5 +1,6 @@
 #include "events/spec.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/array.h"
@@ -81,6 +82,11 @@ static int take_term(struct spec *spec, struct term term, struct error *error)
     }
     if (is_inert(&term))
         return 0;
+    if (term.value && strcmp(term.value, "?") == 0)
+        return error_set(error, ENOTSUP,
+                         "%s=? stands for each chip or core in turn, which is not supported; "
+                         "write one number in place of the ?",
+                         term.key);
     if (term.value && text_to_u64(term.value, &number) < 0) {
         /* perf reads event=mem-loads as mem-loads. */
         if (strcasecmp(term.key, "event") != 0 || strchr("0123456789-", term.value[0]))
@@ -161,16 +167,26 @@ static int parse_name(struct spec *spec, const char *text, char *slash, struct e
     return 0;
 }
 
+static int check_supported(const char *text, struct error *error)
+{
+    if (strncasecmp(text, "mem:", 4) == 0 && isdigit((unsigned char)text[4]))
+        return error_set(
+            error, ENOTSUP,
+            "breakpoints are not supported; count a function's calls with a uprobe or kprobe");
+    /* With neither of these marks, it may be a tracepoint that perf probe has made. */
+    if (*text == '%' || (text_after(text, "sdt_") && strchr(text, '@')))
+        return error_set(error, ENOTSUP, SPEC_NO_SDT);
+    return 0;
+}
+
 int spec_parse(struct spec *spec, const char *text, struct error *error)
 {
     if (!*text || *text == '/')
         return error_set(error, EINVAL, "a name must come first");
     if (strlen(text) > SPEC_MAX_LENGTH)
         return error_set(error, EINVAL, "longer than %d bytes", SPEC_MAX_LENGTH);
-    if (text_after(text, "mem:0x"))
-        return error_set(
-            error, ENOTSUP,
-            "breakpoints are not supported; count a function's calls with a uprobe or kprobe");
+    if (check_supported(text, error) < 0)
+        return error_result(error);
     spec->storage = strdup(text);
     spec->bare = strdup(text);
     if (!spec->storage || !spec->bare)

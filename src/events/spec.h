@@ -5,6 +5,8 @@
 
 #define SPEC_MAX_LENGTH 4096
 #define TERMS_MAX 64
+#define SPEC_NO_SDT                                                                                \
+    "SDT markers are not supported; make one a tracepoint with `perf probe`, and count that"
 
 /* "umask=0x1", or a word without a value: a one-bit field or the name of an event. */
 struct term {

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from cli.mocks import Mock, encodings, refusal, resolve
+from cli.mocks import FORMATS, Mock, encodings, refusal, resolve
 from support import WORKLOAD
 
 EXCLUSIONS = ["exclude_user", "exclude_kernel", "exclude_hv", "exclude_host", "exclude_guest"]
@@ -318,11 +318,36 @@ def test_a_uprobe_that_cannot_be_placed_says_why(cli, mock, place, cause):
         ("{cycles,instructions}", "a group as an array"),
         ("nowhere/cas_count_read", "no PMU named nowhere"),
         ("duration_time", "only in a metric"),
-        ("mem:0x1000/8:w", "breakpoints are not supported"),
     ],
 )
 def test_a_wrong_name_is_told_what_to_do(cli, on, text, hint):
     assert hint in refusal(cli, on("skylakex"), text)
+
+
+@pytest.mark.parametrize(
+    "text, cause",
+    [(text, "breakpoints are not") for text in ("mem:0x1000/8:w", "mem:4096", "mem:4096/8:rw")]
+    + [(text, "SDT markers") for text in ("%sdt_a:x", "%b", "sdt_a:x", "sdt_a:x@/lib/x/a.so")]
+    + [(text, "R needs sampling") for text in ("cycles:R", "cpu/event=1/uR", "loads:R", "a:x:Ru")]
+    + [(text, "sets config3") for text in ("box/config3=1/", "box/far=1/", "box/distant/")]
+    + [("box/event=1,umask=?/", "each chip or core")],
+)
+def test_what_only_perf_can_do_is_dropped_with_its_cause(cli, mock, text, cause):
+    mock.pmu("cpu", 4, events={"loads": "event=1"}).tracepoints({"a:x": 1})
+    mock.pmu("box", 9, FORMATS | {"far": "config3:0-7"}, {"distant": "event=1,far=2"}, cpumask=0)
+    assert cause in refusal(cli, mock.flags, text)
+    document = json.dumps({"core": {"events": ["cs", text]}})
+    result = cli("check", *mock.flags, "--config", document)
+    assert cause in result.stdout + result.stderr
+
+
+def test_a_marker_that_was_made_a_tracepoint_counts(cli, mock):
+    mock.tracepoints({"sdt_a:x": 7})
+    assert encodings(cli, mock.flags, "sdt_a:x") == [("tracepoint", 7)]
+
+
+def test_an_unknown_unit_mask_is_not_taken_for_the_modifier_r(cli, on):
+    assert "sampling" not in refusal(cli, on("skylakex"), "UOPS_ISSUED:RETIRED")
 
 
 def test_an_unknown_cpu_keeps_generic_sysfs_and_raw_events(cli, tmp_path, tables):
