@@ -227,14 +227,14 @@ static int snapshot_find(struct lookup *lookup)
     if (tracepoint_is_name(spec->plain) && tracepoint_is_glob(spec->plain))
         return add_tracepoints(lookup, spec->plain);
 
-    /* A name that was saved with its last letters has them in its attr already. */
+    /* A name that was saved with its last letters has all but W in its attr already. */
     const struct index_entry *whole = index_find(&snapshot->index, lookup->text);
     const struct index_entry *entry = whole ?: index_find(&snapshot->index, spec->bare);
     if (!entry && spec->plain && spec->label)
         entry = index_find(&snapshot->index, spec->plain);
     int result = entry ? add_saved(lookup, &snapshot->events->items[entry->item], NULL) : 0;
     if (result > 0 && whole)
-        lookup->spec.modifiers = (struct modifiers){0};
+        lookup->spec.modifiers = (struct modifiers){.weak = spec->modifiers.weak};
     return result;
 }
 

@@ -350,6 +350,15 @@ def test_an_unknown_unit_mask_is_not_taken_for_the_modifier_r(cli, on):
     assert "sampling" not in refusal(cli, on("skylakex"), "UOPS_ISSUED:RETIRED")
 
 
+def test_a_saved_event_keeps_its_group_weak(cli, on, tmp_path):
+    flags = on("skylakex")
+    cli("list", *flags, "r1:W", "--save", tmp_path / "saved.json")
+    flags += ["--event-snapshot", tmp_path / "saved.json"]
+    assert resolve(cli, flags, "r1:W")[0]["source"] == "snapshot"
+    document = json.dumps({"core": {"events": [["r1:W", *(f"r{code}" for code in range(2, 20))]]}})
+    cli("check", "--strict", *flags, "--config", document)
+
+
 def test_an_unknown_cpu_keeps_generic_sysfs_and_raw_events(cli, tmp_path, tables):
     mock = Mock(tmp_path, tables).x86(model=254).pmu("cpu", 4, events={"slots": "umask=4"})
     assert encodings(cli, mock.flags, "instructions", "slots", "r1a8") == [
