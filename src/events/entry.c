@@ -15,6 +15,7 @@ static const struct {
     [FIELD_EDGE_DETECT] = {"EdgeDetect", "edge"},
     [FIELD_ALL_CORES] = {"EnAllCores", "enallcores"},
     [FIELD_ALL_SLICES] = {"EnAllSlices", "enallslices"},
+    [FIELD_EQUAL] = {"Equal", "eq"},
     [FIELD_FC_MASK] = {"FCMask", "fc_mask"},
     [FIELD_INVERT] = {"Invert", "inv"},
     [FIELD_NODE_TYPE] = {"NodeType", "type"},

@@ -214,6 +214,7 @@ PERFMON_FILES = {
     "big": [
         event("BOTH", "0x02"),
         event("OFFCORE_RESPONSE:request=A:response=B", "0xB7, 0xBB", **OFFCORE),
+        event("EXACTLY", "0x04", Equal="1"),
         event("NEWER", "0x03", MSRIndex="0x3E0", MSRValue="1"),
     ],
     "uncore": [
@@ -230,7 +231,9 @@ PERFMON_FILES = {
 @pytest.fixture
 def perfmon(tmp_path):
     mock = Mock(tmp_path).file(CPUINFO, x86_cpuinfo(model=0x97))
-    mock.pmu("cpu_core", 4, FORMATS | {"offcore_rsp": "config1:0-63"}, cpus="0-1")
+    mock.pmu(
+        "cpu_core", 4, FORMATS | {"offcore_rsp": "config1:0-63", "eq": "config:36"}, cpus="0-1"
+    )
     mock.pmu("cpu_atom", 8, cpus="2-3").pmu("uncore_clock", 9, cpumask=0)
     box = FORMATS | {"umask": "config:8-15,32-39", "ch_mask": "config:40-47"}
     mock.pmu("uncore_cha_0", 10, box, cpumask=0).pmu("uncore_imc_free_running_1", 11, cpumask=0)
@@ -249,6 +252,7 @@ def perfmon(tmp_path):
         ("BOTH", [("cpu_atom", "0x1", "0x0"), ("cpu_core", "0x2", "0x0")]),
         ("OFFCORE_RESPONSE.A.B", [("cpu_core", "0xb7", "0x10001")]),
         ("OFFCORE_RESPONSE:request=A:response=B", [("cpu_core", "0xb7", "0x10001")]),
+        ("EXACTLY", [("cpu_core", "0x1000000004", "0x0")]),
         ("WIDE", [("uncore_cha_0", "0xc800000135", "0x0")]),
         ("PORT", [("uncore_cha_0", "0x20000000183", "0x0")]),
         ("FILTER", [("uncore_cha_0", "0x35", "0x4043300000000")]),
