@@ -28,17 +28,26 @@ int custom_index(struct resolver *resolver)
     return 0;
 }
 
-/* Both sections may define a name: the one that it is used in wins. */
+/* Of several with one name, that of the section it is used in wins, then that of the same letter
+ * case. cAdvisor then takes the last of "core", but the first of "uncore". */
 static const struct index_entry *choose(const struct lookup *lookup, const char *name)
 {
     const struct index *customs = &lookup->resolver->customs;
-    const struct index_entry *first = name ? index_find(customs, name) : NULL;
+    const struct index_entry *best = NULL;
+    int best_rank = -1;
 
-    for (const struct index_entry *entry = first; entry; entry = index_next(customs, entry))
-        if (is_uncore(lookup->resolver->document, entry->item) ==
-            (lookup->section == SECTION_UNCORE))
-            return entry;
-    return first;
+    for (const struct index_entry *entry = name ? index_find(customs, name) : NULL; entry;
+         entry = index_next(customs, entry)) {
+        bool uncore = is_uncore(lookup->resolver->document, entry->item);
+        int rank =
+            2 * (uncore == (lookup->section == SECTION_UNCORE)) + (strcmp(entry->name, name) == 0);
+
+        if (rank > best_rank || (rank == best_rank && !uncore)) {
+            best = entry;
+            best_rank = rank;
+        }
+    }
+    return best;
 }
 
 static int add_by_prefix(struct lookup *lookup, const char *name, struct perf_event_attr attr)

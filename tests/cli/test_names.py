@@ -91,6 +91,15 @@ def test_a_custom_event_shadows_any_other_and_takes_modifiers(cli, on):
     assert (row["source"], excluded(row)) == ("custom", ["user", "hv"])
 
 
+@pytest.mark.parametrize("section, repeated", [("core", 3), ("uncore", 1)])
+def test_of_custom_events_with_one_name_cadvisors_choice_wins(cli, on, section, repeated):
+    names = ["other", "mine", "MINE", "mine"]
+    events = [{"name": name, "type": 4, "config": [i]} for i, name in enumerate(names)]
+    flags = on("skylakex") + custom(section, *events)
+    assert encodings(cli, flags, "mine") == [("cpu", repeated)]
+    assert encodings(cli, flags, "MINE") == [("cpu", 2)]
+
+
 def test_a_custom_events_pmus_come_from_its_type_or_else_its_prefix(cli, on):
     events = [
         {"name": "uncore_imc/mine", "config": [5]},
