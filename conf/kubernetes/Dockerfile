@@ -1,4 +1,4 @@
-# scripts/package debs && docker build -t collectd-perf:0.1.0 -f conf/kubernetes/Dockerfile debs
+# scripts/package debs && docker build -t collectd-perf:0.2.0 -f conf/kubernetes/Dockerfile debs
 FROM debian:12-slim
 COPY *.deb /tmp/
 RUN apt-get update \

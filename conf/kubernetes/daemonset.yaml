@@ -66,7 +66,7 @@ spec:
         - operator: Exists
       containers:
         - name: collectd
-          image: collectd-perf:0.1.0
+          image: collectd-perf:0.2.0
           command:
             - sh
             - -c
