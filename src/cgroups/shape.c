@@ -137,11 +137,10 @@ struct shape shape_of(const char *path, const struct shape *parent)
     struct shape shape = {.kinds_above = parent->kinds_above | 1U << parent->kind};
     bool contained = shape.kinds_above & ~(1U << KIND_NONE | 1U << KIND_POD);
 
-    if (is_minor(component)) {
-        shape.minor = true;
-        return shape;
-    }
     take_kind(&shape, path, component);
+    /* After a runtime's prefix comes the container's name, which may look like anything. */
+    if (shape.key_start == 0 && is_minor(component))
+        return (struct shape){.kinds_above = shape.kinds_above, .minor = true};
     if (parent->kind == KIND_POD && shape.kind == KIND_DOCKER) {
         shape.kind = KIND_K8S;
         shape.key = KEY_ID;

@@ -94,6 +94,36 @@ def test_containers_have_their_names(collectd, guest, engine):
     assert daemon.complaints == []
 
 
+LXC_CONFIG = """lxc.rootfs.path = dir:/tmp/image
+lxc.net.0.type = empty
+lxc.apparmor.profile = unconfined
+lxc.mount.entry = /usr usr none rbind,ro,create=dir
+lxc.mount.entry = /guest guest none bind,ro,create=dir
+lxc.mount.auto = proc
+lxc.init.cmd = /bin/sleep 1d
+"""
+
+
+@on("v2")
+def test_lxc_and_nspawn_containers_have_their_names(collectd, guest):
+    """LXC's has a name that ends as a mount unit's does."""
+    daemon = collectd(interval=0.5)
+    guest.run("mkdir -p /var/lib/lxc/data.mount; cd /tmp/image; mkdir -p usr/lib etc dev proc sys")
+    guest.write("/var/lib/lxc/data.mount/config", LXC_CONFIG)
+    guest.run("lxc-start data.mount </dev/null >/dev/null 2>&1")
+    assert_touched(daemon, "lxc__data_mount", f"lxc-attach data.mount -- {TOUCH} </dev/null")
+
+    nspawn = "systemd-nspawn --console=passive --directory /tmp/image --machine my-box"
+    guest.run(f"touch /tmp/image/etc/os-release; systemd-run --unit nspawn {nspawn} /bin/sleep 1d")
+    daemon.watch("vm__my-box")
+    assert {n for n in daemon.cgroups() if re.search("lxc|box", n)} == {
+        "lxc__data_mount",
+        "vm__my-box",
+    }
+    guest.run("lxc-stop --kill data.mount; machinectl kill --signal KILL my-box")
+    assert daemon.complaints == []
+
+
 # systemd makes no cgroups in a v1 perf_event hierarchy.
 @on("v2")
 def test_a_service_keeps_its_series_when_it_restarts(collectd, guest, engine):

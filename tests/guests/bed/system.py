@@ -1,4 +1,4 @@
-"""An amd64 guest with an installed Debian: systemd, apt, collectd's unit, Docker and Podman."""
+"""An amd64 guest with an installed Debian: systemd, apt, collectd's unit and container runtimes."""
 
 import re
 
@@ -7,7 +7,8 @@ from guests.bed.debian import run
 from guests.bed.guest import FILES, Guest
 from support import WORKLOAD
 
-BASE = "?essential usr-is-merged mawk apt busybox-static systemd dbus docker.io podman crun".split()
+BASE = "?essential usr-is-merged mawk apt busybox-static systemd dbus".split()
+RUNTIMES = "docker.io podman crun lxc systemd-container".split()
 NO_NETWORK = '{"bridge": "none", "iptables": false, "ip-forward": false}'
 
 
@@ -17,7 +18,7 @@ def dependencies(package):
 
 def boot_system(debian, folder, kernel, packages, options=""):
     """The guest has the files of `packages` in /guest, and what the first depends on installed."""
-    root = debian.root("system", {*BASE, *dependencies(packages[0])}, install=True)
+    root = debian.root("system", {*BASE, *RUNTIMES, *dependencies(packages[0])}, install=True)
     (folder / "daemon.json").write_text(NO_NETWORK)
     files = {f"/guest/{path.name}": path for path in [*packages, WORKLOAD]}
     files["/etc/docker/daemon.json"] = folder / "daemon.json"

@@ -74,6 +74,10 @@ static const struct {
     {"lxc__101 lxc__web",
      "/lxc.payload.web/lxc.payload.in /lxc.monitor.web /lxc/101 /jobs/lxc/build",
      {{NULL}}},
+    {"lxc__web_socket vm__1-2-3",
+     "/lxc/lxc.payload.web.socket /lxc/lxc.monitor.web.socket "
+     "/machine.slice/systemd-nspawn@1-2-3.service",
+     {{NULL}}},
     {"lxc__box vm__db-1 vm__mail",
      "/machine.slice/machine-qemu\\x2d3\\x2ddb\\x2d1.scope/libvirt/vcpu0 "
      "/machine/qemu-4-mail.libvirt-qemu /machine.slice/machine-lxc\\x2d812\\x2dbox.scope",
