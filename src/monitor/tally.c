@@ -9,6 +9,8 @@
  * is in the kernel, so it stands for only a few times its own length. */
 #define FAIR_SAMPLE (4 * MILLISECOND)
 #define THIN_SAMPLE_REACH 4
+/* The same, where a series has no other sample on any CPU. */
+#define SOLE_SAMPLE_REACH 16
 
 /* Some sixty turns. A group that is not counted for more of a cgroup's time is not waiting for its
  * turn but shut out, and nothing is made up for it. */
@@ -67,26 +69,35 @@ static uint64_t pooled_count(struct tally tally, unsigned i, unsigned slot, uint
            (borrowed ? tally_scale(tally.recent[slot], borrowed, tally.recent_time[i]) : 0);
 }
 
+/* Whether a sample of this length can stand for the time since the last one. */
+static bool can_fill(struct tally whole, const struct layout_group *group, unsigned i,
+                     uint64_t sample)
+{
+    uint64_t since = whole.waited[i] + whole.raw[group->times];
+
+    if (whole.raw[group->times + 1] == 0 && since > LONGEST_WAIT)
+        return false;
+    return sample >= FAIR_SAMPLE || since < sample * SOLE_SAMPLE_REACH;
+}
+
 static void fill_group(const struct layout_group *group, unsigned i, struct tally tally,
                        struct tally whole)
 {
     uint64_t missed = tally.missed[i], carried = tally.carried[i];
     uint64_t running = whole.raw[group->times + 1], borrowed = borrowed_time(whole, group, i);
+    bool fills = can_fill(whole, group, i, running + borrowed);
 
-    tally.missed[i] = 0;
-    if (running == 0 &&
-        (borrowed == 0 || whole.waited[i] + whole.raw[group->times] > LONGEST_WAIT)) {
-        tally.carried[i] = MIN(carried + missed, MAX(MAX(carried, missed), LEAST_CARRY_LIMIT));
-        return;
-    }
-    tally.carried[i] = 0;
     for (unsigned slot = group->first; slot < group->first + group->count; slot++) {
         /* Metrics are of this interval alone, so what comes from others goes to the total only. */
         if (running > 0)
             tally.growth[slot] += tally_scale(whole.raw[slot], missed, running);
-        tally.total[slot] += tally_scale(pooled_count(whole, i, slot, borrowed), missed + carried,
-                                         running + borrowed);
+        if (fills)
+            tally.total[slot] += tally_scale(pooled_count(whole, i, slot, borrowed),
+                                             missed + carried, running + borrowed);
     }
+    tally.missed[i] = 0;
+    tally.carried[i] =
+        fills ? 0 : MIN(carried + missed, MAX(MAX(carried, missed), LEAST_CARRY_LIMIT));
 }
 
 void tally_fill(const struct layout *layout, struct tally tally, struct tally whole)

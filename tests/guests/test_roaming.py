@@ -1,37 +1,37 @@
-"""Light cgroups that move between CPUs, with more events than counters."""
+"""Light cgroups that move between CPUs, with more events than counters.
+
+An emulated CPU also counts what the others run meanwhile, so only one task runs at a time.
+"""
 
 from guests.bed.cgroups import MOUNT
 from guests.bed.pmu import COUNTERS, assert_unbiased, copies
 
 CPUS = 4
 CGROUPS = 16
-TRUTH = "armv8_pmuv3/inst_retired,name=truth/uD"
-
-
-def roam(guest, job):
-    """One task at a time, since an emulated CPU also counts what the others run meanwhile."""
-    guest.run(
-        f"""for round in $(seq 160); do
-            workload pin $((round % {CPUS})) visit {MOUNT}{job.path} {CGROUPS} loop 50000 sleep 1
-        done"""
-    )
+INTERVALS = 5
+TRUTH = "armv8_pmuv3/inst_retired,name=truth/u"
 
 
 def test_light_cgroups_on_several_cpus_are_not_undercounted(collectd, guest, pmu_engine, job):
     light = [job.make(str(i)) for i in range(CGROUPS)]
+    visits = f"visit {MOUNT}{job.path} {CGROUPS} loop 50000 sleep 1"
 
-    def count(events):
-        watched = {"Cgroup": f"{job.path}/*", "IgnoreCgroup": "/"}
-        daemon = collectd(events=events, Engine=pmu_engine, interval=1, **watched)
-        roam(guest, job)
-        daemon.settle()
+    def count(events, intervals):
+        daemon = collectd(
+            events=events, Engine=pmu_engine, Cgroup=f"{job.path}/*", IgnoreCgroup="/"
+        )
+        for _ in range(intervals):
+            with daemon.paused():
+                guest.run(f"for i in $(seq 32); do workload pin $((i % {CPUS})) {visits}; done")
+            daemon.settle()
         daemon.stop()
         return daemon
 
     # On bpf the idle CPUs take turns too, which adds to the true count: it must be of the same run.
     if pmu_engine == "bpf":
-        daemon = exact = count([TRUTH, *copies(2 * COUNTERS)])
+        daemon = count([f"{TRUTH}D", *copies(2 * COUNTERS)], INTERVALS)
+        truths = {cgroup: daemon.total(cgroup, "truth") for cgroup in light}
     else:
-        exact, daemon = count([TRUTH[:-1]]), count(copies(2 * COUNTERS))
-    truths = {cgroup: exact.total(cgroup, "truth") for cgroup in light}
+        exact, daemon = count([TRUTH], 1), count(copies(2 * COUNTERS), INTERVALS)
+        truths = {cgroup: INTERVALS * exact.total(cgroup, "truth") for cgroup in light}
     assert_unbiased(daemon, pmu_engine, truths, 2 * COUNTERS)

@@ -159,6 +159,20 @@ START_TEST(the_edge_of_a_slice_does_not_stand_for_a_whole_interval)
 }
 END_TEST
 
+START_TEST(a_first_sample_that_is_an_edge_waits_for_a_better_one)
+{
+    start_with_cgroup(2, CYCLES_ALONE);
+    fake_count("/a", 0, CYCLES, 0, 20 * MILLISECOND, 0);
+    fake_read(1);
+    fake_count("/a", 0, CYCLES, 0, 20 * MILLISECOND, 4000);
+    fake_read(1);
+    fake_count("/a", 0, CYCLES, 20000, 20 * MILLISECOND, 20 * MILLISECOND);
+    fake_read(1);
+    ck_assert_double_eq_tol((double)cycles_of("a"), 60000, 40);
+    fake_stop();
+}
+END_TEST
+
 START_TEST(an_old_rate_fades_as_a_cgroup_runs)
 {
     start_with_cgroup(2, CYCLES_ALONE);
@@ -295,6 +309,7 @@ TCase *scaling_tests(void)
     tcase_add_test(tests, a_wait_for_a_turn_is_filled_in_at_once);
     tcase_add_test(tests, a_total_stands_still_once_a_wait_is_too_long_for_a_turn);
     tcase_add_test(tests, the_edge_of_a_slice_does_not_stand_for_a_whole_interval);
+    tcase_add_test(tests, a_first_sample_that_is_an_edge_waits_for_a_better_one);
     tcase_add_test(tests, an_old_rate_fades_as_a_cgroup_runs);
     tcase_add_test(tests, each_of_a_cgroups_groups_has_the_first_turn_on_some_cpu);
     tcase_add_loop_test(tests, light_cgroups_on_many_cpus_are_not_undercounted, 0, 3);
