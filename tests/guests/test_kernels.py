@@ -1,5 +1,7 @@
 """What differs between kernels, on a machine with many CPUs."""
 
+import re
+
 from guests.bed.cgroups import assert_faults
 from guests.bed.pmu import LENGTH, LOOP
 
@@ -20,6 +22,14 @@ def test_every_cpu_counts(collectd, guest, engine, job):
         assert_faults(count, touched)
     assert daemon.total(job, "page-faults") == sum(counts)
     assert daemon.complaints == []
+
+
+def test_rows_take_the_memory_that_the_manual_says(collectd, guest):
+    events = ["cpu-clock", "page-faults", "context-switches"]
+    daemon = collectd(events=events, Engine="bpf", Cgroup="/")
+    maps = guest.run(f"grep bpf-map /proc/{daemon.pid}/maps")
+    sizes = [int(end, 16) - int(start, 16) for start, end in re.findall(r"(?m)^(\w+)-(\w+)", maps)]
+    assert sizes.count(CPUS * 4096 * (1 + len(events))) == 2  # for 1 + 258 rows
 
 
 def test_auto_takes_bpf_for_events_that_cannot_be_multiplexed(collectd):
