@@ -25,24 +25,37 @@ bool mapfile_next(char **text, struct mapfile_row *row)
     return false;
 }
 
-/* glibc copies what is repeated, so nested repeats take memory without bound. */
+/* Whether this ends a repeat, or matches no character: an anchor, or an empty alternative. */
+static bool is_loose(const char *pattern, const char *at)
+{
+    return strchr("*+?}^$", *at) || (strchr("|)", *at) && (at == pattern || strchr("(|", at[-1])));
+}
+
+/* glibc copies what is repeated, and takes exponential time over parts that can match nothing. So
+ * those must be few, and never be copied. */
 static bool is_modest(const char *pattern)
 {
     unsigned copies = 1;
+    bool any_loose = false;
 
+    pattern += *pattern == '^';
     for (const char *at = pattern; *at && copies <= MAX_PATTERN; at++) {
         size_t digits = strspn(at + 1, "0123456789");
+        bool loose = is_loose(pattern, at);
 
-        if (*at == '\\' && digits)
+        if (*at == '\\' && strchr("0123456789bB<>`'", at[1]))
             return false;
         if (*at == '{' && (digits < 1 || digits > 2 || at[1 + digits] != '}'))
             return false;
+        if ((at[1] == '{' || at[1] == '+') && (loose || (*at == ')' && any_loose)))
+            return false;
         if (*at == '{')
-            copies *= 2 + (unsigned)strtoul(at + 1, NULL, 10);
-        else if (*at == '+' || *at == '*' || *at == '?')
+            copies *= 1 + (unsigned)strtoul(at + 1, NULL, 10) / 2;
+        else if (loose)
             copies *= 2;
+        any_loose |= loose;
     }
-    return copies <= MAX_PATTERN && strlen(pattern) <= MAX_PATTERN;
+    return copies <= MAX_PATTERN && strlen(pattern) < MAX_PATTERN;
 }
 
 /* Compiling costs far more than the rest of a row, and most rows differ in their first letters. */

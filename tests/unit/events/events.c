@@ -121,6 +121,26 @@ START_TEST(the_shortcut_past_regcomp_changes_no_answer)
 }
 END_TEST
 
+/* Each would match, once regcomp() had finished. */
+static const char *const costly[] = {
+    "a**{20}",
+    "a***++++",
+    "((a*)*){20}",
+    "(()*|a){30}",
+    "(a|)(|)(|)(|)(|)(|)(|)(|)(|)(|)(|)(|)(|)(|)(|)(|)(|)(|)(|)(|)(|)(|)(|)(|)(|)(|)(|)(|)(|)(|)",
+    "\\b\\b\\b\\b\\b\\b\\b\\b\\b\\b\\b\\b\\b\\b\\b\\b\\b\\b\\b\\b\\b\\b\\b\\b\\b\\b\\b\\b\\b\\ba",
+};
+
+START_TEST(a_pattern_that_is_costly_to_compile_matches_nothing)
+{
+    for (size_t i = 0; i < ARRAY_COUNT(costly); i++)
+        ck_assert_msg(pattern_matches(costly[i], "a") == 0, "%s", costly[i]);
+    ck_assert_int_eq(pattern_matches("0x00(4b|4c)[[:xdigit:]]{4}", "0x004b0201"), 1);
+    ck_assert_int_eq(pattern_matches("^A.*[13]\\.[1-5].[[:xdigit:]]+$", "A,x,3.5,2f"), 1);
+    ck_assert_int_eq(pattern_matches("(ab){2}(c|)", "abab"), 1);
+}
+END_TEST
+
 START_TEST(an_arm_cpu_matches_rows_up_to_its_revision)
 {
     struct cpu_id cpu = {"arm64", "0x00000000411fd492"};
@@ -251,6 +271,7 @@ Suite *unit_suite(void)
     tcase_add_loop_test(tests, a_broken_format_is_refused, 0, ARRAY_COUNT(bad_formats));
     tcase_add_test(tests, the_index_finds_what_a_scan_finds_in_the_same_order);
     tcase_add_test(tests, the_shortcut_past_regcomp_changes_no_answer);
+    tcase_add_test(tests, a_pattern_that_is_costly_to_compile_matches_nothing);
     tcase_add_test(tests, an_arm_cpu_matches_rows_up_to_its_revision);
     tcase_add_test(tests, any_text_parses_to_parts_of_itself_or_is_a_mistake);
     tcase_add_loop_test(tests, only_a_mistake_on_every_machine_is_invalid, 0,
