@@ -75,7 +75,7 @@ static bool can_fill(struct tally whole, const struct layout_group *group, unsig
 {
     uint64_t since = whole.waited[i] + whole.raw[group->times];
 
-    if (whole.raw[group->times + 1] == 0 && since > LONGEST_WAIT)
+    if (sample == 0 || (whole.raw[group->times + 1] == 0 && since > LONGEST_WAIT))
         return false;
     return sample >= FAIR_SAMPLE || since < sample * SOLE_SAMPLE_REACH;
 }
