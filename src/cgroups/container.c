@@ -31,7 +31,7 @@ static bool set_parts(struct identity *identity, const char *const *parts, size_
 {
     identity->count = 0;
     for (size_t i = 0; i < count; i++) {
-        if (!parts[i] || !*parts[i] || strlen(parts[i]) > NAME_MAX)
+        if (!parts[i] || !*parts[i] || strlen(parts[i]) > NAME_MAX || strstr(parts[i], ROSTER_ZERO))
             return false;
         stpcpy(identity->parts[i], parts[i]);
     }

@@ -10,6 +10,9 @@
 #include "base/error.h"
 #include "config/node.h"
 
+/* U+FFFF, which stands for a zero byte in the strings of a JSON file. */
+#define ROSTER_ZERO "\xef\xbf\xbf"
+
 /* Serves one pass over the tree, in which a file or folder that names many containers is read
  * once. Start with all zeros but the root. */
 struct roster {
