@@ -18,10 +18,12 @@ static void enter_folder(void)
         {"parts/a b", "Interval 1\n"},
         {"loop", "Include \"loop\"\n"},
     };
+    static bool written;
 
     rig_machine();
-    for (size_t i = 0; i < ARRAY_COUNT(files); i++)
+    for (size_t i = 0; !written && i < ARRAY_COUNT(files); i++)
         rig_write(files[i][0], files[i][1], strlen(files[i][1]));
+    written = true;
     assert(chdir(rig_folder) == 0);
 }
 
