@@ -1,4 +1,4 @@
-AC_INIT([collectd-perf], [0.3.0])
+AC_INIT([collectd-perf], [0.4.0])
 AC_CONFIG_SRCDIR([src/base/error.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])

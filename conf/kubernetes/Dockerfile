@@ -1,4 +1,4 @@
-# scripts/package debs && docker build -t collectd-perf:0.3.0 -f conf/kubernetes/Dockerfile debs
+# scripts/package debs && docker build -t collectd-perf:0.4.0 -f conf/kubernetes/Dockerfile debs
 FROM debian:12-slim
 COPY *.deb /tmp/
 # The two libraries are for write_prometheus.

@@ -73,7 +73,7 @@ spec:
         - operator: Exists
       containers:
         - name: collectd
-          image: collectd-perf:0.3.0
+          image: collectd-perf:0.4.0
           command:
             - sh
             - -c
