@@ -23,16 +23,21 @@ static char *copy_trimmed(const char *text, size_t length)
  * a probe's path or cAdvisor's "pmu/name". */
 static size_t terms_length(const char *text)
 {
-    const char *at = text + strcspn(text, "/:,{}");
+    const char *at = text + strspn(text, "/");
     bool quoted = false;
 
+    at += strcspn(at, "/:,{}");
     if (*at != '/')
         return 0;
     for (at++; *at && (quoted || !strchr("/{}", *at)); at++)
         quoted ^= *at == '\'';
     if (*at++ != '/')
         return 0;
-    return strchr(":,}", *skip_blanks(at + strspn(at, MODIFIERS))) ? (size_t)(at - text) : 0;
+
+    const char *modifiers = skip_blanks(at);
+    return strchr(":,}", *skip_blanks(modifiers + strspn(modifiers, MODIFIERS)))
+               ? (size_t)(at - text)
+               : 0;
 }
 
 static int read_event(struct document_group *group, const char **text, struct error *error)
@@ -55,7 +60,7 @@ static int add_modifier(char **event, char modifier)
 
     while (end && strchr(MODIFIERS, (*event)[end - 1]))
         end--;
-    bool has_some = end && strchr(":/", (*event)[end - 1]);
+    bool has_some = end && strchr(":/ ", (*event)[end - 1]);
     if (has_some && modifier != 'p' && strchr(*event + end, modifier))
         return 0;
 
@@ -70,8 +75,9 @@ static int add_modifier(char **event, char modifier)
 static int read_group_modifiers(struct document_group *group, const char **text,
                                 struct error *error)
 {
-    size_t length = strspn(++*text, MODIFIERS);
+    *text = skip_blanks(*text + 1);
 
+    size_t length = strspn(*text, MODIFIERS);
     if (length == 0 || length > strlen(MODIFIERS))
         return error_set(error, EINVAL, "expected modifiers, such as u, after \"}:\"");
     for (; length; length--, ++*text) {
@@ -105,7 +111,8 @@ static int read_group(struct document_section *section, const char **text, struc
     } while (**text == ',');
     if (**text != '}')
         return error_set(error, EINVAL, "a '{' is never closed");
-    return *++*text == ':' ? read_group_modifiers(group, text, error) : 0;
+    *text = skip_blanks(*text + 1);
+    return **text == ':' ? read_group_modifiers(group, text, error) : 0;
 }
 
 int lists_add_events(struct document *document, const char *text, struct error *error)

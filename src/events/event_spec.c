@@ -231,6 +231,28 @@ static int check_supported(const char *text, struct error *error)
     return 0;
 }
 
+void spec_tidy(char *text)
+{
+    const char *from = text + strspn(text, "/");
+    bool has_path = spec_probe_place(from), in_terms = false, quoted = false;
+    char *to = text;
+
+    for (; *from; from++) {
+        size_t blanks = has_path || in_terms ? 0 : strspn(from, " \t");
+
+        if (blanks && (to == text || strchr(":/", to[-1]) || strchr(":/", from[blanks]))) {
+            from += blanks - 1;
+            continue;
+        }
+        quoted ^= *from == '\'';
+        in_terms ^= *from == '/' && !quoted;
+        *to++ = *from;
+    }
+    if (!has_path && to > text + 1 && to[-1] == ':' && !strchr(":/", to[-2]))
+        to--;
+    *to = '\0';
+}
+
 int spec_parse(struct event_spec *spec, const char *text, struct error *error)
 {
     if (!*text || *text == '/')

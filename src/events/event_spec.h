@@ -45,6 +45,10 @@ struct event_spec {
     char *storage;
 };
 
+/* Removes what perf passes over: slashes at the start, a colon at the end, and blanks beside a
+ * colon or around the terms. */
+void spec_tidy(char *text);
+
 /* Fills a zeroed spec, which borrows `text` and needs clearing even after a failure. */
 int spec_parse(struct event_spec *spec, const char *text, struct error *error);
 void spec_clear(struct event_spec *spec);

@@ -263,6 +263,8 @@ static int find(struct lookup *lookup, const char *text, struct event_list *foun
 
     if (!trimmed)
         return error_oom(lookup->error);
+    if (!index_find(&lookup->resolver->customs, trimmed))
+        spec_tidy(trimmed);
     lookup->text = trimmed;
     lookup->machine = lookup->resolver->machine;
 

@@ -25,6 +25,24 @@ def test_what_steers_only_perfs_sampling_changes_no_attr(cli, on, text):
     assert ours == plain | {"event": text}
 
 
+@pytest.mark.parametrize(
+    "loose, strict",
+    [
+        ("/cpu/event=0x3c,cmask=1/", "cpu/event=0x3c,cmask=1/"),
+        ("/cpu/event=0x3c/u,/cpu/event=0xc0,cmask=1/", "cpu/event=0x3c/u,cpu/event=0xc0,cmask=1/"),
+        ("{/cpu/event=0x3c,cmask=1/,/cycles}:u", "{cpu/event=0x3c,cmask=1/,cycles}:u"),
+        ("cpu /event=0x3c,cmask=1/ u", "cpu/event=0x3c,cmask=1/u"),
+        ("page-faults:", "page-faults"),
+        ("page-faults:,cycles:", "page-faults,cycles"),
+        ("page-faults : u", "page-faults:u"),
+        ("{cycles:, instructions} : u", "{cycles,instructions}:u"),
+    ],
+)
+def test_a_spelling_that_perf_lets_pass_gives_the_same_plan(cli, on, loose, strict):
+    ours, plain = (cli("check", "--strict", *on("skylakex"), "-e", e) for e in (loose, strict))
+    assert ours == plain
+
+
 @pytest.mark.parametrize("mask", "SIW")
 def test_a_unit_mask_that_reads_as_a_modifier_is_found_in_the_tables(cli, tmp_path, mask):
     entry = {"EventName": f"LINES.{mask}", "EventCode": "1", "UMask": "2", "BriefDescription": "x"}
