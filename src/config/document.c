@@ -109,6 +109,15 @@ static int fill(struct document *document, const struct options *options, const 
     return read_built_in(document, built_in_set(options->engine), log, error);
 }
 
+static size_t count_events(const struct document_section *section)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < section->group_count; i++)
+        count += section->groups[i].events.count;
+    return count;
+}
+
 int document_load(struct document **document, const struct options *options, const struct log *log,
                   struct error *error)
 {
@@ -118,6 +127,11 @@ int document_load(struct document **document, const struct options *options, con
         return error_oom(error);
     if (fill(loaded, options, log, error) < 0)
         return error_result(error);
+
+    size_t events = count_events(&loaded->core) + count_events(&loaded->uncore);
+    if (events > DOCUMENT_MAX_EVENTS)
+        return error_set(error, EINVAL, "%zu events are listed, and the limit is %d", events,
+                         DOCUMENT_MAX_EVENTS);
     *document = TAKE(loaded);
     return 0;
 }

@@ -8,6 +8,8 @@
 #include "config/options.h"
 
 #define DOCUMENT_MAX_SIZE (4 << 20)
+/* More than any CPU has. Each event is weighed against the others, so many more would take long. */
+#define DOCUMENT_MAX_EVENTS 10000
 
 /* Each `where` starts a message about its item: "FILE:LINE", "Config:LINE", "-e" or "-M". */
 

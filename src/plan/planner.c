@@ -135,8 +135,12 @@ int plan_make(struct plan **plan, const struct machine *machine, const struct op
     if (planner_init(&planner, machine, options, judge, log, error) < 0 ||
         check_cpus(machine, options->cpus, error) < 0 ||
         event_outputs_add(outputs, planner.document, &planner.countables, drafts, error) < 0 ||
-        metric_outputs_add_listed(&planner.metrics, error) < 0 ||
-        outputs_warn(outputs, error) < 0 || pack_outputs(drafts, outputs, error) < 0)
+        metric_outputs_add_listed(&planner.metrics, error) < 0)
+        return error_result(error);
+    if (planner.metrics.inputs.count > DOCUMENT_MAX_EVENTS)
+        return error_set(error, EINVAL, "the metrics use %zu events, and the limit is %d",
+                         planner.metrics.inputs.count, DOCUMENT_MAX_EVENTS);
+    if (outputs_warn(outputs, error) < 0 || pack_outputs(drafts, outputs, error) < 0)
         return error_result(error);
 
     AUTO(plan_free) struct plan *made = calloc(1, sizeof *made);

@@ -100,3 +100,14 @@ def test_files_as_people_save_them(check, tmp_path, encoding, newline):
         path.write_text(path.read_text(encoding), "utf-16")
         errors = check("amdzen3", "--collectd-conf", conf, status=1).stderr
         assert str(path) in errors and "UTF-16" in errors
+
+
+@pytest.mark.parametrize("place", ["core", "uncore", "metrics"])
+def test_too_many_events_are_refused(cli, on, tmp_path, place):
+    codes = [f"r{number + 1:x}" for number in range(100000)]
+    document = {place: {"events": codes}}
+    if place == "metrics":
+        sums = ["+".join(codes[at : at + 10]) for at in range(0, 10010, 10)]
+        document = {place: [{"name": f"m{at}", "expr": expr} for at, expr in enumerate(sums)]}
+    flags = [*on("skylakex"), "--config-file", write(tmp_path / "perf.json", document)]
+    assert "the limit is 10000" in cli("check", *flags, status=1).stderr
