@@ -1,4 +1,6 @@
+#include <fcntl.h>
 #include <locale.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -74,17 +76,36 @@ static int run(struct invocation *call, int argc, char **argv, struct error *err
     return command_misuse(call, "unknown command \"%s\"%s", argv[0], nearest_hint(&nearest));
 }
 
+static void do_nothing(int number)
+{
+    (void)number;
+}
+
+/* A command that stat runs inherits none of this. */
+static void prepare_process(void)
+{
+    /* The next file that is opened must not become a closed stream. Using one still fails. */
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", (fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
+    /* A reader that leaves early does not change the exit status. */
+    if (signal(SIGPIPE, do_nothing) == SIG_IGN)
+        signal(SIGPIPE, SIG_IGN);
+    /* Names are UTF-8 in any locale, and their letter case follows no language's rules. */
+    setlocale(LC_CTYPE, "C.UTF-8");
+}
+
 int main(int argc, char **argv)
 {
     struct invocation call = {.log = {write_log, &call}};
     char help_flag[] = "--help";
     struct error error;
 
+    prepare_process();
     if (argc < 2) {
         print_help(stderr);
         return STATUS_USAGE;
     }
-    setlocale(LC_CTYPE, ""); /* for the widths of names; numbers keep their point */
     if (argc == 3 && strcmp(argv[1], "help") == 0) {
         argv[1] = argv[2];
         argv[2] = help_flag;

@@ -49,7 +49,6 @@ int ticker_init(struct ticker *ticker, const struct invocation *call, const char
         if (signal(stop_signals[i], note_signal) == SIG_IGN && stop_signals[i] == SIGHUP)
             signal(SIGHUP, SIG_IGN);
     }
-    signal(SIGPIPE, SIG_IGN);
     return STATUS_OK;
 }
 

@@ -5,6 +5,7 @@ import gzip
 import os
 import re
 import shutil
+import signal
 import socket
 import tarfile
 
@@ -83,3 +84,24 @@ def test_failures_name_their_cause(cli, tmp_path):
     assert "No space left" in cli("capture", "/dev/full", status=1).stderr
     assert "sysfs" in cli("capture", "--host-root", tmp_path, tmp_path / "a", status=1).stderr
     assert not (tmp_path / "a").exists()
+
+
+@pytest.mark.parametrize("programs", [[], ["tar"]], ids=["no tar", "no gzip"])
+def test_a_failure_leaves_the_file_as_it_was(cli, tmp_path, programs):
+    for name in programs:
+        (tmp_path / name).symlink_to(shutil.which(name))
+    old, new = write(tmp_path / "old", "kept"), tmp_path / "new"
+    for path in old, new:
+        assert "tar" in cli("capture", path, status=1, env={"PATH": str(tmp_path)}).stderr
+    assert old.read_text() == "kept" and not new.exists()
+
+
+def test_a_longer_file_is_replaced_whatever_the_caller_has_set(cli, tmp_path):
+    def prepare():
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        os.close(0)
+        os.close(1)
+
+    write(tmp_path / "old", "x" * 1000000)
+    cli("capture", "old", cwd=tmp_path, env={}, preexec_fn=prepare)
+    assert b"proc/cpuinfo" in gzip.decompress((tmp_path / "old").read_bytes())

@@ -2,9 +2,11 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <glob.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -105,6 +107,7 @@ static int pack(char *stage, int archive, struct error *error)
     pid_t pid;
 
     unsetenv("TAR_OPTIONS");
+    signal(SIGCHLD, SIG_DFL); /* while it is ignored, there is no status to wait for */
     posix_spawn_file_actions_init(&actions);
     int code = posix_spawn_file_actions_adddup2(&actions, archive, STDOUT_FILENO)
                    ?: posix_spawnp(&pid, words[0], &actions, NULL, words, environ);
@@ -141,6 +144,24 @@ static int capture(const char *root, int archive, struct error *error)
     return result;
 }
 
+/* What the file holds is given up only once there is room for the archive. */
+static int save(int archive, int folder, const char *path)
+{
+    AUTO_CLOSE int fd = openat(folder, path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    off_t size = lseek(archive, 0, SEEK_CUR);
+    char piece[BUFSIZ];
+
+    if (fd < 0)
+        return -errno;
+    if (fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, size) < 0 && (errno == ENOSPC || errno == EDQUOT))
+        return -errno;
+    for (ssize_t done = 0, length; done < size; done += length)
+        if ((length = pread(archive, piece, sizeof piece, done)) < 0 ||
+            (length = write(fd, piece, (size_t)length)) < 0)
+            return -errno;
+    return ftruncate(fd, size) < 0 && errno != EINVAL ? -errno : 0;
+}
+
 static int run(struct invocation *call, struct error *error)
 {
     AUTO(machine_free) struct machine *machine = NULL;
@@ -149,10 +170,15 @@ static int run(struct invocation *call, struct error *error)
     if (machine_load(&machine, options_root(&call->options), error) < 0)
         return error_result(error);
 
-    AUTO_CLOSE int archive = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    AUTO_CLOSE int here = open(".", O_PATH | O_CLOEXEC);
+    AUTO_CLOSE int archive = memfd_create("archive", MFD_CLOEXEC);
     if (archive < 0)
-        return error_set(error, errno, "cannot write %s: %m", path);
-    return capture(machine->root, archive, error);
+        return error_set(error, errno, "cannot make room for the archive: %m");
+    if (capture(machine->root, archive, error) < 0)
+        return error_result(error);
+
+    int code = -save(archive, here, path);
+    return code ? error_set(error, code, "cannot write %s: %s", path, strerror(code)) : 0;
 }
 
 const struct command command_capture = {

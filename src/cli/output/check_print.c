@@ -268,8 +268,7 @@ static int print_groups(const struct check_result *found)
 
 static int print_cgroups(const struct check_result *found)
 {
-    static const struct table_column columns[] = {{"CGROUP", SCOLS_FL_WRAP},
-                                                  {"NAME IN SERIES", SCOLS_FL_WRAP}};
+    static const struct table_column columns[] = {{"CGROUP", 0}, {"NAME IN SERIES", 0}};
     AUTO(scols_unref_table) struct libscols_table *table = table_new(columns, ARRAY_COUNT(columns));
     size_t count = HASH_COUNT(found->names), index = 0;
     size_t shown = found->all || count <= SHOWN_CGROUPS + 1 ? count : SHOWN_CGROUPS;

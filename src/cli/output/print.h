@@ -38,7 +38,7 @@ int output_json_error(const char *key, const char *name, const struct error *err
 
 struct table_column {
     const char *title;
-    int flags; /* SCOLS_FL_RIGHT, SCOLS_FL_TRUNC, SCOLS_FL_WRAP */
+    int flags; /* SCOLS_FL_RIGHT or SCOLS_FL_TRUNC; SCOLS_FL_WRAP can loop for ever on a name */
 };
 
 DEFINE_AUTO(struct libscols_table, scols_unref_table)

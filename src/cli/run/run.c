@@ -14,6 +14,7 @@ struct counted_run {
     FILE *stream;
     struct child child;
     struct own_cgroup cgroup;
+    int write_failure; /* an errno */
 };
 
 /* The patterns of a collectd.conf are for the daemon. */
@@ -31,7 +32,7 @@ static int select_alone(struct options *options, const char *path, struct error 
 }
 
 /* The cgroup's name is another for each run, so its row gets one that scripts can rely on. */
-static int print_report(const struct counted_run *run, const struct plan *plan,
+static int print_report(struct counted_run *run, const struct plan *plan,
                         const struct report *report, struct error *error)
 {
     AUTO_FREE struct report_row *rows = calloc(report->row_count, sizeof *rows);
@@ -49,7 +50,7 @@ static int print_report(const struct counted_run *run, const struct plan *plan,
     else if (series_lines_write(run->request->lines, &renamed, run->stream) < 0)
         return error_oom(error);
     if (fflush(run->stream) != 0 || ferror(run->stream))
-        return error_set(error, errno, "cannot write the counts: %m");
+        run->write_failure = errno;
     return 0;
 }
 
@@ -60,7 +61,7 @@ static int follow(struct counted_run *run, struct monitor *monitor, struct error
 
     if (run->request->lines && !run->request->lines->json)
         fputs(ROWS_CSV_HEADER, run->stream);
-    while (!run->child.ended) {
+    while (!run->child.ended && !run->write_failure) {
         child_wait(&run->child, period ? clock_read(CLOCK_MONOTONIC) + period : 0);
         if (monitor_read(monitor, &report, error) < 0 ||
             print_report(run, monitor_status(monitor).plan, report, error) < 0)
@@ -82,10 +83,25 @@ static int count(struct counted_run *run, struct error *error)
         monitor_read(monitor, &before, error) < 0)
         return error_result(error);
 
+    /* Only now are a file's old counts given up. A pipe or terminal has none. */
+    if (run->request->output && ftruncate(fileno(run->stream), 0) < 0 && errno != EINVAL)
+        return error_set(error, errno, "cannot write %s: %m", run->request->output);
+
     int code = child_release(&run->child);
     if (code)
         log_error(&call->log, "cannot run \"%s\": %s", call->command_line[0], strerror(code));
     return code ? 0 : follow(run, monitor, error);
+}
+
+/* Counts that nobody reads are no loss, and a command's own failure matters more than ours. */
+static int exit_status(const struct counted_run *run)
+{
+    int code = run->write_failure;
+    bool lost = code && code != EPIPE && code != EBADF;
+
+    if (lost)
+        log_error(&run->call->log, "cannot write the counts: %s", strerror(code));
+    return child_exit_status(&run->child) ?: lost ? STATUS_FAILED : STATUS_OK;
 }
 
 static int run_in_cgroup(struct counted_run *run, struct error *error)
@@ -100,13 +116,13 @@ static int run_in_cgroup(struct counted_run *run, struct error *error)
     child_finish(&run->child);
     if (made == 0 && own_cgroup_remove(&run->cgroup, &removal) < 0)
         log_warning(&run->call->log, "%s", removal.message);
-    return result ?: child_exit_status(&run->child);
+    return result ?: exit_status(run);
 }
 
 int run_counted(struct invocation *call, const struct run_request *request, struct error *error)
 {
     struct counted_run run = {call, request,
-                              .stream = request->output ? fopen(request->output, "we") : stderr};
+                              .stream = request->output ? fopen(request->output, "ae") : stderr};
 
     if (!run.stream)
         return error_set(error, errno, "cannot write %s: %m", request->output);
