@@ -1,7 +1,7 @@
 libcore_a_SOURCES += \
 	src/base/array.c src/base/array.h \
 	src/base/cleanup.h \
-	src/base/clock.h \
+	src/base/clock.c src/base/clock.h \
 	src/base/error.c src/base/error.h \
 	src/base/file.c src/base/file.h \
 	src/base/hash.h \

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/clock.h"
 #include "counters/bpf/drain.h"
 #include "counters/bpf/estimate.h"
 #include "counters/bpf/perf_map.h"
@@ -25,7 +26,8 @@ struct bpf_engine {
     unsigned whole_cuts;        /* in a row, that have reached every CPU */
     struct cgroup_row *cut_off; /* the rows that had left before the cut */
     uint64_t notices_lost;
-    struct cpuset stale; /* CPUs whose running task may belong to another row by now */
+    int64_t clock_offset; /* from the hook's clock to ours */
+    struct cpuset stale;  /* CPUs whose running task may belong to another row by now */
     cgroup_notice_taker *take;
     void *take_context;
 };
@@ -88,6 +90,7 @@ static int read_notice(void *context, void *data, size_t size)
     struct bpf_engine *engine = context;
     const struct hook_notice *notice = data;
     struct cgroup_notice told = {.change = CHANGE_UNKNOWN, .id = notice->id};
+    uint64_t time = notice->time + (uint64_t)engine->clock_offset;
 
     (void)size;
     if (notice->kind == NOTICE_MOVED) {
@@ -95,10 +98,10 @@ static int read_notice(void *context, void *data, size_t size)
         return 0;
     }
     if (notice->kind == NOTICE_MADE && notice->row != ROW_NONE)
-        rows_note_birth(&engine->rows, notice);
+        rows_note_birth(&engine->rows, notice, time);
     if (notice->kind == NOTICE_MADE)
-        told = (struct cgroup_notice){CHANGE_MADE, notice->id, notice->parent_id, notice->time,
-                                      notice->name};
+        told =
+            (struct cgroup_notice){CHANGE_MADE, notice->id, notice->parent_id, time, notice->name};
     if (notice->kind == NOTICE_REMOVED)
         told = (struct cgroup_notice){
             .change = CHANGE_REMOVED, .id = notice->id, .time = machine_now(engine->env->machine)};
@@ -329,6 +332,7 @@ static int start(struct bpf_engine *engine, struct error *error)
     if (open_cpus(engine, error) < 0)
         return error_result(error);
 
+    engine->clock_offset = clock_namespace_offset();
     engine->notices = ring_buffer__new(engine->hook.fds[FD_NOTICES], read_notice, engine, NULL);
     if (!engine->notices)
         return error_set(error, errno, "cannot map its queue: %s", strerror(errno));

@@ -86,13 +86,13 @@ int rows_link(struct row_table *rows, uint64_t cgroup_id, struct cgroup_row **ro
     return result;
 }
 
-void rows_note_birth(struct row_table *rows, const struct hook_notice *notice)
+void rows_note_birth(struct row_table *rows, const struct hook_notice *notice, uint64_t time)
 {
     struct cgroup_row *row = rows_get(rows, notice->row);
 
     row->cgroup_id = notice->id;
     row->parent = notice->parent_row;
-    row->tracked.since = notice->time;
+    row->tracked.since = time;
     *(rows->born ? &rows->last_born->next_born : &rows->born) = row;
     rows->last_born = row;
     rows->spare_count--;

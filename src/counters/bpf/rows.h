@@ -65,7 +65,7 @@ static inline struct cgroup_row *rows_owned(const struct row_table *rows, uint32
 }
 
 /* A new cgroup has taken a spare. */
-void rows_note_birth(struct row_table *rows, const struct hook_notice *notice);
+void rows_note_birth(struct row_table *rows, const struct hook_notice *notice, uint64_t time);
 
 /* Those that have found no owner leave, and add what they counted to their parent's. */
 void rows_settle_births(struct row_table *rows);
