@@ -28,7 +28,11 @@ bool inquiry_set_name(struct inquiry *inquiry, const char *name)
 bool inquiry_go_by_id(struct inquiry *inquiry, const char *id)
 {
     char start[SHORT_ID_LENGTH + 1];
+    const char *uid = inquiry->query->pod_uid;
 
+    /* UIDs that people write differ anywhere. */
+    if (inquiry->kind == KIND_POD && strspn(uid, "0123456789abcdef-") < SHORTEST_MADE_UID)
+        return inquiry->by_id = inquiry_set_name(inquiry, uid);
     snprintf(start, sizeof start, "%.*s",
              inquiry->kind == KIND_POD ? SHORT_UID_LENGTH : SHORT_ID_LENGTH, id);
     return inquiry->by_id = inquiry_set_name(inquiry, start);
@@ -77,13 +81,13 @@ static void find_user(struct inquiry *inquiry, unsigned number)
     inquiry->home = colon && colon[1] == '/' ? colon + 1 : NULL;
 }
 
-/* A static pod, whose UID has no dashes, has its node's name where others have a suffix. */
+/* A static pod, whose UID is no UUID, has its node's name where others have a suffix. */
 static void name_workload(char workload[static NAME_MAX + 1], const struct inquiry *inquiry)
 {
     const char *uid = inquiry->query->pod_uid;
 
     stpcpy(workload, *inquiry->parts[PART_NAMESPACE] ? inquiry->parts[PART_POD] : "");
-    if (!*uid || strchr(uid, '-'))
+    if (!*uid || (strlen(uid) == UUID_LENGTH && strchr(uid, '-')))
         workload[workload_length(workload)] = '\0';
 }
 
@@ -102,6 +106,8 @@ int container_identify(struct container_answer *answer, struct runtime_files *fi
     bool found = query->rule->find(&inquiry, query->key);
     if (!found && query->rule->key != KEY_NAME)
         inquiry_go_by_id(&inquiry, query->key);
+    /* It is this node's only if this node's files name it, as when collectd runs in kind. */
+    inquiry.minor |= query->nested && !found;
 
     char workload[NAME_MAX + 1];
     name_workload(workload, &inquiry);

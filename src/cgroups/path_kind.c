@@ -5,12 +5,10 @@
 #define DIGITS "0123456789"
 #define HEX DIGITS "abcdef"
 #define UID_DIGITS HEX "-_"
-#define SHORTEST_UID 32
 #define RUNTIME_RULES(kind, word) [kind] = word##_rules,
 
 static const struct path_rule *const rules[KIND_COUNT] = {RUNTIMES(RUNTIME_RULES)};
 static const struct path_rule pod_rule = {"pod", "", KEY_POD_UID, find_pod, NULL},
-                              slice_rule = {"-pod", ".slice", KEY_POD_UID, find_pod, NULL},
                               member_rule = {":", "", KEY_ID, find_k8s, NULL};
 
 static bool is_inside(const char *path, const char *component, const char *parent)
@@ -38,9 +36,6 @@ static bool take_rule(struct path_kind *found, const char *component, const char
     if (!length ||
         (rule->key == KEY_ID && (length != CONTAINER_ID_LENGTH || strspn(key, HEX) != length)))
         return false;
-    if (rule->key == KEY_POD_UID &&
-        (length < SHORTEST_UID || length > UUID_LENGTH || strspn(key, UID_DIGITS) != length))
-        return false;
     found->kind = kind;
     found->rule = rule;
     found->key_start = (uint8_t)(key - component);
@@ -48,13 +43,43 @@ static bool take_rule(struct path_kind *found, const char *component, const char
     return true;
 }
 
-/* The kubelet's root can be anywhere, and its slices repeat the names of those above. A runtime
- * that does not use systemd takes the kubelet's "POD.slice:RUNTIME:ID" for a name. */
-static bool take_kubernetes(struct path_kind *found, const char *component)
+/* The UID in a component that is "podUID" or starts with "...kubepods-...-podUID.slice", else NULL.
+ * The kubelet's root can be anywhere, and its slices repeat the names of those above. A static
+ * pod's manifest may give any text as the UID. */
+static const char *find_uid(const char *path, const char *component, size_t *length)
 {
-    if (take_rule(found, component, component, KIND_POD, &pod_rule) ||
-        take_rule(found, component, strrchr(component, '-'), KIND_POD, &slice_rule))
+    const char *end = component + strcspn(component, "/:"), *uid = text_after(component, "pod");
+    size_t size = (size_t)(end - component), suffix = strlen(".slice");
+
+    if (!uid) {
+        const char *dash = memrchr(component, '-', size);
+
+        if (!memmem(component, size, "kubepods-", strlen("kubepods-")) ||
+            !text_after(end - suffix, ".slice"))
+            return NULL;
+        uid = text_after(dash, "-pod");
+        end -= suffix;
+    } else if (strspn(uid, UID_DIGITS) < SHORTEST_MADE_UID &&
+               !is_inside(path, component, "kubepods") &&
+               !is_inside(path, component, "burstable") &&
+               !is_inside(path, component, "besteffort")) {
+        return NULL;
+    }
+    *length = uid ? (size_t)(end - uid) : 0;
+    return *length ? uid : NULL;
+}
+
+/* A runtime that does not use systemd takes the kubelet's "POD.slice:RUNTIME:ID" for a name. */
+static bool take_kubernetes(struct path_kind *found, const char *path, const char *component)
+{
+    size_t length;
+    const char *uid = strchr(component, ':') ? NULL : find_uid(path, component, &length);
+
+    if (uid) {
+        *found = (struct path_kind){&pod_rule, found->kinds_above, KIND_POD,
+                                    (uint8_t)(uid - component), .key_length = (uint8_t)length};
         return true;
+    }
     if (!strstr(component, ".slice:") ||
         !take_rule(found, component, strrchr(component, ':'), KIND_K8S, &member_rule))
         return false;
@@ -65,7 +90,7 @@ static bool take_kubernetes(struct path_kind *found, const char *component)
 static void take_kind(struct path_kind *found, const char *path, const char *component)
 {
     if (strlen(component) > NAME_MAX ||
-        (strstr(path, "kubepods") && take_kubernetes(found, component)))
+        (strstr(path, "kubepods") && take_kubernetes(found, path, component)))
         return;
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
         for (const struct path_rule *rule = rules[kind]; rule && rule->find; rule++)
@@ -108,6 +133,28 @@ static bool is_nomad_task(const char *path, const char *component)
     return nomad && nomad < component - 1 && starts_with_uuid(component) &&
            (component[UUID_LENGTH] == '.' || component[UUID_LENGTH] == '-') &&
            component[UUID_LENGTH + 1] && component[UUID_LENGTH + 1] != '/';
+}
+
+/* systemd-run numbers its units: "run-p812-i813", and earlier "run-u17" or "run-812". A desktop
+ * gives each start of a program a unit that ends in a process id or a random one. */
+static bool is_one_run(const char *path, const char *component)
+{
+    const char *type = strrchr(component, '.'), *at = text_after(component, "run");
+
+    if (!type || (strcmp(type, ".scope") != 0 && strcmp(type, ".service") != 0))
+        return false;
+    if (is_inside(path, component, "app.slice") && text_after(component, "app-"))
+        return strchr(component, '@') ? !strstr(component, "@autostart.")
+                                      : strcmp(type, ".scope") == 0;
+    if (!at || at == type)
+        return text_after(component, "dbus-:");
+    while (*at == '-') {
+        at += 1 + (at[1] >= 'a' && at[1] <= 'z');
+        if (!strspn(at, DIGITS))
+            return false;
+        at += strspn(at, DIGITS);
+    }
+    return at == type;
 }
 
 /* Such a name never comes back. The id in an instance of a unit, like the cluster's in
@@ -165,10 +212,9 @@ struct path_kind path_kind_of(const char *path, const struct path_kind *parent)
     if (found.kinds_above >> found.kind & 1)
         found.kind = KIND_NONE;
     /* A container that someone starts from a login session is worth its series. */
-    found.minor =
-        contained ||
-        (!found.kind &&
-         (parent->minor || (holds_random_id(component) && !is_nomad_task(path, component))));
+    found.minor = contained || (!found.kind &&
+                                (parent->minor || is_one_run(path, component) ||
+                                 (holds_random_id(component) && !is_nomad_task(path, component))));
     return found;
 }
 
@@ -183,15 +229,17 @@ struct container_query path_query(const char *path, const struct path_kind *kind
 {
     struct container_query query = {
         .path = path, .kind = kind->kind, .rule = kind->rule, .user = path_user(path)};
-    const char *uid = kind->kind == KIND_POD || kind->kind == KIND_K8S ? path : NULL;
+    bool is_kubernetes = kind->kind == KIND_POD || kind->kind == KIND_K8S;
+    const char *uid = NULL;
+    size_t length = 0;
 
     memcpy(query.key, strrchr(path, '/') + 1 + kind->key_start, kind->key_length);
-    while (uid && (uid = strstr(uid, "pod")) &&
-           strspn(uid += strlen("pod"), UID_DIGITS) < SHORTEST_UID)
-        continue;
-    /* A dash in the name of a slice would mean a level. */
-    for (size_t i = 0; uid && i < UUID_LENGTH && uid[i] && strchr(UID_DIGITS, uid[i]); i++)
-        query.pod_uid[i] = (char)(uid[i] == '_' ? '-' : uid[i]);
+    query.nested = is_kubernetes && kind->minor;
+    for (const char *at = strstr(path, "kubepods") ? path : "";
+         is_kubernetes && !uid && (at = strchr(at, '/'));)
+        uid = find_uid(path, ++at, &length);
+    snprintf(query.pod_uid, sizeof query.pod_uid, "%.*s", (int)length, uid ?: "");
+    pod_uid_normalise(query.pod_uid);
     return query;
 }
 

@@ -2,9 +2,11 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -29,24 +31,41 @@ void runtime_files_clear(struct runtime_files *files)
 
 static void *fail(struct runtime_files *files, int code)
 {
-    files->starved |= code == ENOMEM || code == EMFILE || code == ENFILE;
+    files->starved |= code == ENOMEM || code == EMFILE || code == ENFILE || code == EAGAIN;
     return NULL;
+}
+
+int runtime_open(struct runtime_files *files, const char *path, int flags)
+{
+    struct open_how how = {.flags = (uint64_t)flags | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+
+    if (!files->root)
+        return -1;
+    AUTO_CLOSE int root = open(files->root, O_PATH | O_CLOEXEC);
+    int fd = root < 0 ? -1 : (int)syscall(SYS_openat2, root, path, &how, sizeof how);
+
+    /* Before Linux 5.6, or under a seccomp filter of that age, links lead from our own root. */
+    if (fd < 0 && (errno == ENOSYS || errno == EPERM))
+        fd = openat(root, path + strspn(path, "/"), (int)how.flags);
+    if (fd < 0)
+        fail(files, errno);
+    return fd;
 }
 
 char *runtime_read(struct runtime_files *files, const char *format, ...)
 {
-    char relative[PATH_MAX], path[PATH_MAX], *text;
+    char path[PATH_MAX], *text;
     struct stat status;
     va_list arguments;
 
     va_start(arguments, format);
-    int length = vsnprintf(relative, sizeof relative, format, arguments);
+    int length = vsnprintf(path, sizeof path, format, arguments);
     va_end(arguments);
-    if (!files->root || length >= PATH_MAX || file_path(path, files->root, "%s", relative) < 0)
-        return NULL;
     /* A link could lead to a device, which merely opening can set off. */
-    AUTO_CLOSE int fd = open(path, O_PATH | O_CLOEXEC);
-    if (fd < 0 || fstat(fd, &status) < 0)
+    AUTO_CLOSE int fd = length < PATH_MAX ? runtime_open(files, path, O_PATH) : -1;
+    if (fd < 0)
+        return NULL;
+    if (fstat(fd, &status) < 0)
         return fail(files, errno);
     /* Files in /proc have no size, and reading some takes their contents from others. */
     if (!S_ISREG(status.st_mode) || !status.st_size || status.st_size > MAX_FILE_SIZE)
@@ -152,12 +171,14 @@ const struct runtime_record *runtime_folder(struct runtime_files *files, const c
 {
     struct runtime_record *source = find(files->sources, path);
     struct dirent *entry;
-    char full[PATH_MAX];
+    int fd = source ? -1 : runtime_open(files, path, O_RDONLY | O_DIRECTORY);
 
-    if (source || !files->root || file_path(full, files->root, "%s", path) < 0)
+    if (fd < 0)
         return source;
-    AUTO(closedir) DIR *folder = opendir(full);
+    AUTO(closedir) DIR *folder = fdopendir(fd);
     source = folder ? add(files, &files->sources, path, "") : fail(files, errno);
+    if (!folder)
+        close(fd);
     for (int i = 0; source && i < MAX_FOLDER_ENTRIES && (entry = readdir(folder)); i++)
         take(files, source, entry->d_name);
     return source;

@@ -35,7 +35,11 @@ struct runtime_files {
 void runtime_files_clear(struct runtime_files *files);
 #define AUTO_RUNTIME_FILES __attribute__((cleanup(runtime_files_clear)))
 
-/* Paths in these calls are from the root. Each gives NULL for whatever is missing or broken. */
+/* Paths in these calls are from the root, and so are the links on the way. Each gives NULL for
+ * whatever is missing or broken. */
+
+/* A new descriptor, or -1. */
+int runtime_open(struct runtime_files *files, const char *path, int flags);
 
 /* A new string. */
 char *runtime_read(struct runtime_files *files, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -5,13 +5,14 @@
 /* The fewest digits by which the kubelet itself tells a container from a log's name. */
 #define MIN_CUT_ID_LENGTH 6
 
-/* "NAMESPACE_POD_UID" */
+/* "NAMESPACE_POD_UID", where only the UID can have a '_' of its own. */
 static void take_pod_log(struct runtime_files *files, struct runtime_record *source, char *name)
 {
-    char *uid = strrchr(name, '_');
+    char *pod = strchr(name, '_'), *uid = pod ? strchr(pod + 1, '_') : NULL;
 
     if (uid) {
         *uid++ = '\0';
+        pod_uid_normalise(uid);
         runtime_add(files, source, uid, name);
     }
 }

@@ -1,4 +1,6 @@
 /* Names of LXC's containers, libvirt's guests and systemd-machined's machines. */
+#include <fcntl.h>
+
 #include "cgroups/runtime.h"
 
 /* Undoes systemd's "\x2d". */
@@ -64,12 +66,12 @@ static bool find_domain(struct inquiry *inquiry, const char *escaped)
 static bool find_unit(struct inquiry *inquiry, const char *unit)
 {
     char path[PATH_MAX], name[NAME_MAX + 2] = "";
+    AUTO_CLOSE int folder = runtime_open(inquiry->files, "/run/systemd/machines", O_PATH);
 
     (void)unit;
-    return inquiry->files->root &&
-           file_path(path, inquiry->files->root, "/run/systemd/machines/unit:%s",
-                     strrchr(inquiry->query->path, '/') + 1) == 0 &&
-           readlink(path, name, sizeof name - 1) > 0 && inquiry_set_name(inquiry, name);
+    snprintf(path, sizeof path, "unit:%s", strrchr(inquiry->query->path, '/') + 1);
+    return folder >= 0 && readlinkat(folder, path, name, sizeof name - 1) > 0 &&
+           inquiry_set_name(inquiry, name);
 }
 
 static bool find_machine(struct inquiry *inquiry, const char *escaped)

@@ -15,6 +15,8 @@
 #define LONGEST_NAME 63
 #define SHORTEST_HASH 6
 #define LONGEST_HASH 10
+#define LONGEST_INDEX 5
+#define REVISION_LENGTH 5
 #define MINUTES_LENGTH 8
 /* A CronJob's name is so short that this many digits of its time are never cut. */
 #define SHORTEST_CUT_MINUTES 5
@@ -44,14 +46,45 @@ static size_t owner_suffix(const char *name, size_t length, bool cut)
                       : 0;
 }
 
+/* What a CronJob's indexed Job adds: "-MINUTES-INDEX". A full name has lost the time's end. */
+static size_t index_suffix(const char *name, size_t length, bool full)
+{
+    size_t index = last_word(name, length, DIGITS, 1, LONGEST_INDEX);
+    size_t time = last_word(name, length - index, DIGITS, 1, MINUTES_LENGTH);
+    bool is_time =
+        time && (full || strtoul(name + length - index - time + 1, NULL, 10) >= FIRST_MINUTE);
+
+    return index && is_time ? index + time : 0;
+}
+
+/* What Knative adds to a service's name: "-00001-deployment", whose end a full name may lack. */
+static size_t revision_suffix(const char *name, size_t length, bool full)
+{
+    static const char word[] = "-deployment";
+    size_t size = last_word(name, length, word + 1, full ? 1 : strlen(word + 1), strlen(word + 1));
+
+    if (!size || strncmp(name + length - size, word, size) != 0)
+        return 0;
+
+    size_t revision = last_word(name, length - size, DIGITS, REVISION_LENGTH, REVISION_LENGTH);
+    return revision && name[length - size - REVISION_LENGTH] == '0' ? revision + size : 0;
+}
+
+/* For a pod's name without its random end, which follows a dash unless the name was cut. */
+static size_t owner_length(const char *name, size_t length, bool full, bool cut)
+{
+    length -= owner_suffix(name, length, cut) ?: cut ? 0 : index_suffix(name, length, full);
+    return length - revision_suffix(name, length, full);
+}
+
 size_t workload_length(const char *pod)
 {
     size_t length = strlen(pod), rest = length - RANDOM_LENGTH;
 
     if (length <= LONGEST_NAME && last_word(pod, length, GENERATED, RANDOM_LENGTH, RANDOM_LENGTH))
-        return rest - 1 - owner_suffix(pod, rest - 1, false);
+        return owner_length(pod, rest - 1, length == LONGEST_NAME, false);
     if (length == LONGEST_NAME && strspn(pod + rest, GENERATED) == RANDOM_LENGTH)
-        return rest - owner_suffix(pod, rest, true);
+        return owner_length(pod, rest, true, true);
 
     /* A StatefulSet's ordinal has no leading zero. */
     size_t ordinal = last_word(pod, length, DIGITS, 1, LONGEST_NAME);

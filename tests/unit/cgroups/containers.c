@@ -154,6 +154,26 @@ static const struct {
      POD_SLICE "/docker-" ID_A ".scope",
      {{DOCKER_A, "{\"Name\": \"/k8s_app\", \"Config\": {\"Labels\": " LABELS("app") "}}"}}},
     {SHOP, POD "/" ID_A " " POD "/" ID_B, {{APP_LOG, ""}, {POD_LOG, ""}}},
+    {SHOP,
+     "/kubepods/burstable/podmy-lb/" ID_A,
+     {{APP_LOG, ""}, {"/var/log/pods/shop_web-0_my-lb/log", ""}}},
+    {"namespace__shop pod__shop__web-0",
+     "/kubepods/podMy_LB.1 /kubepods/other/podium /kubepods.slice/a-podium.slice",
+     {{"/var/log/pods/shop_web-0_My_LB.1/log", ""}}},
+    {SHOP,
+     "/kubepods.slice/kubepods-podmy_pod_lb.slice "
+     "/containerd.service/kubepods-podmy_pod_lb.slice:cri-containerd:" ID_A,
+     {{APP_LOG, ""}, {"/var/log/pods/shop_web-0_my-pod-lb/log", ""}}},
+    {"namespace__shop pod__shop__web-0",
+     "/kubepods/besteffort/pod" ID_C "/" ID_B,
+     {{"/var/log/containers/x", ""}, {"/var/log/pods/shop_web-0_" ID_C "/log", ""}}},
+    {"k8s__aaaaaaaaaaaa k8s__bbbbbbbbbbbb pod__static-lb-a pod__static-lb-b",
+     "/kubepods/podstatic-lb-a/" ID_A " /kubepods.slice/kubepods-podstatic_lb_b.slice/" ID_B,
+     {{NULL}}},
+    {"",
+     "/docker/" ID_C POD "/" ID_A " /docker/" ID_C "/kubepods-pod1.slice:cri-containerd:" ID_B,
+     {{NULL}}},
+    {"lxc__ci", "/lxc.payload.ci" POD_SLICE "/cri-containerd-" ID_A ".scope", {{NULL}}},
     {SHOP, POD "/" ID_A POD "/" ID_B, {{APP_LOG, ""}, {POD_LOG, ""}}},
     {"namespace__shop pod__shop__web-0",
      POD "/" ID_B,
@@ -191,6 +211,14 @@ static const char *const with_ids[][2] = {
      "docker__aaaaaaaaaaaa e"},
     {"/m/machine-libpod_pod_" ID_A ".slice /m/" ID_A "-5d2c1e7b9a3f4c60.service", "m"},
     {"/m/run-r409b8b89ccd746bdb9b5e03418406d96.service /m/vte-spawn-" UID ".scope", "m"},
+    {"/m/run-p4242-i4243.scope/below /m/run-p1-i2.service /m/run-u17.service /m/run-812.scope "
+     "/m/run-u17-s2.service /m/run-parts.service /m/run-b2b.service",
+     "m m__run-b2b_service m__run-parts_service"},
+    {"/app.slice/app-gnome-firefox-4242.scope /app.slice/app-org.kde.konsole@"
+     "409b8b89ccd746bdb9b5e03418406d96.service "
+     "/app.slice/app-a@autostart.service /app.slice/dbus-:1.2-org.a11y@0.service "
+     "/m/app-web-1.scope",
+     "app_slice app_slice__app-a@autostart_service m m__app-web-1_scope"},
     {"/nomad.slice/" UID ".web.scope", "nomad_slice nomad_slice__web_scope"},
     {"/c/ceph-" UID "@mgr.service", "c c__ceph-" UID "@mgr_service"},
 };
@@ -238,6 +266,30 @@ START_TEST(machined_names_the_unit_of_a_machine)
     host_make("/machine.slice/a.service");
     host_start();
     ck_assert_series("machine_slice root vm__guest");
+}
+END_TEST
+
+/* The link, what it says, and the file that it leads to. */
+static const char *const links[][4] = {
+    {"/var/lib/docker", "/mnt/disk", DOCKER_FILE("/mnt/disk", ID_A), "docker__web"},
+    {"/var/lib/docker", "../../../../../mnt", DOCKER_FILE("/mnt/1.1", ID_A), "docker__web"},
+    {"/var/log/pods", "/mnt/pods", "/mnt/pods/shop_web-0_" UID "/log", "pod__shop__web-0"},
+    {"/run/systemd", "/mnt", "/mnt/machines/guest", "vm__guest"},
+};
+
+START_TEST(links_resolve_inside_the_root)
+{
+    AUTO_FREE char *link = text_format("%s%s", unit_folder(), links[_i][0]);
+    AUTO_FREE char *unit = text_format("%s/mnt/machines/unit:a.service", unit_folder());
+
+    unit_write(links[_i][0], "");
+    unit_write(links[_i][2], DOCKER_WEB);
+    unit_write("/mnt/machines/guest", "");
+    unlink(link);
+    ck_assert_int_eq(symlink(links[_i][1], link) ?: symlink("guest", unit), 0);
+    host_make("/docker/" ID_A " " POD " /machine.slice/a.service");
+    start_with_old_cgroups();
+    ck_assert_contains(host_series(), links[_i][3]);
 }
 END_TEST
 
@@ -478,6 +530,7 @@ TCase *container_tests(void)
     tcase_add_test(tests, a_container_that_goes_by_its_id_still_takes_its_name);
     tcase_add_test(tests, a_removed_container_waits_for_its_name_only_so_long);
     tcase_add_test(tests, machined_names_the_unit_of_a_machine);
+    tcase_add_loop_test(tests, links_resolve_inside_the_root, 0, ARRAY_COUNT(links));
     tcase_add_loop_test(tests, a_log_whose_name_is_cut_still_names_its_container, 0, 3);
     tcase_add_loop_test(tests, patterns_select_containers_pods_and_sums, 0,
                         ARRAY_COUNT(selections));

@@ -18,6 +18,14 @@ static const char *const pods[][2] = {
     {"dump-20240101-x7k2p", "dump-20240101"},
     {"backup-29012340-x7k2p", "backup"},
     {"backup-29456789-x7k2p", "backup"},
+    {"backup-29012340-3-x7k2p", "backup"},
+    {"backup-29012340-120-x7k2p", "backup"},
+    {"dump-20240101-3-x7k2p", "dump-20240101-3"},
+    {"hello-00001-deployment-659dfd67fb-gk74w", "hello"},
+    {"hello-v2-00117-deployment-8d66f9c-gk74w", "hello-v2"},
+    {"nginx-deployment-659dfd67fb-gk74w", "nginx-deployment"},
+    {"shop-2-deployment-659dfd67fb-gk74w", "shop-2-deployment"},
+    {"shop-20240-deployment-659dfd67fb-gk74w", "shop-20240-deployment"},
     {"web-0", "web"},
     {"kafka-2-10", "kafka-2"},
     {"agent-007", "agent-007"},
@@ -49,20 +57,32 @@ START_TEST(all_generations_of_an_owner_have_one_workload)
     enum {
         DEPLOYMENT,
         CRON_JOB,
-        DAEMON_SET
+        DAEMON_SET,
+        INDEXED_CRON_JOB,
+        KNATIVE
     };
     uint64_t seed = _i;
 
     for (unsigned round = 0; round < 6300; round++) {
-        unsigned length = 1 + round % (_i == CRON_JOB ? 52 : 63);
+        unsigned length = 1 + round % (_i == KNATIVE                              ? 46
+                                       : _i == CRON_JOB || _i == INDEXED_CRON_JOB ? 52
+                                                                                  : 63);
         char pod[128] = "";
 
         add_random(pod, "aeiou", length, &seed);
-        if (_i == DEPLOYMENT) {
+        if (_i == KNATIVE)
+            sprintf(pod + length, "-%05u-deployment", 1 + (unsigned)(unit_random(&seed) % 2000));
+        if (_i == DEPLOYMENT || _i == KNATIVE) {
             add_random(pod, "-", 1, &seed);
             add_random(pod, "456789bcdf", 6 + unit_random(&seed) % 5, &seed);
-        } else if (_i == CRON_JOB) {
+        } else if (_i != DAEMON_SET) {
             sprintf(pod + length, "-%u", 27000000 + (unsigned)(unit_random(&seed) % 9000000));
+        }
+        if (_i == INDEXED_CRON_JOB) { /* The Job's name is cut, so that the index stays. */
+            char index[8];
+
+            pod[57 - sprintf(index, "-%u", (unsigned)(unit_random(&seed) % 100))] = '\0';
+            text_append(pod, sizeof pod, "%s", index);
         }
         add_random(pod, "-", 1, &seed);
         pod[58] = '\0';
@@ -77,6 +97,7 @@ static const struct {
     const char *uid, *pod, *workload, *container;
 } identities[] = {
     {UID, "my.app-5d78c9869d-x7k2p", "my.app", "/kubepods/pod" UID "/" ID_A},
+    {"my-lb", "lb-node-1", "lb-node-1", "/kubepods/podmy-lb/" ID_A},
     {STATIC_UID, "etcd-node-1", "etcd-node-1", "/kubepods/pod" STATIC_UID "/" ID_A},
     {STATIC_UID, "etcd-node-1", "etcd-node-1",
      "/a/kubepods-pod" STATIC_UID ".slice:cri-containerd:" ID_A},
@@ -122,7 +143,7 @@ TCase *workload_tests(void)
     TCase *tests = host_case("workloads");
 
     tcase_add_loop_test(tests, a_pods_name_gives_its_workload, 0, ARRAY_COUNT(pods));
-    tcase_add_loop_test(tests, all_generations_of_an_owner_have_one_workload, 0, 3);
+    tcase_add_loop_test(tests, all_generations_of_an_owner_have_one_workload, 0, 5);
     tcase_add_loop_test(tests, pods_containers_and_sums_know_their_exact_workload, 0,
                         2 * ARRAY_COUNT(identities));
     return tests;
