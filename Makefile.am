@@ -32,6 +32,7 @@ include src/events/local.mk
 include src/metrics/local.mk
 include src/plan/local.mk
 include src/cgroups/local.mk
+include src/frames/local.mk
 include src/counters/local.mk
 include src/monitor/local.mk
 include src/plugin/local.mk

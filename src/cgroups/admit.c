@@ -37,7 +37,7 @@ static bool has_place(struct cgroup_tree *tree, const struct tree_node *node, bo
 {
     unsigned most = tree->options->max_cgroups, ahead = in_turn ? 0 : tree->lengths[CGROUP_SKIPPED];
 
-    if (places_taken(tree) + ahead < most && !(ahead && tree->listener_full))
+    if (node->insisted || (places_taken(tree) + ahead < most && !(ahead && tree->listener_full)))
         return true;
     if (places_taken(tree) < most) {
         tree->has_room = true;
@@ -55,8 +55,8 @@ static bool start_counting(struct cgroup_tree *tree, struct tree_node *node, boo
 {
     if (node->counted)
         return true;
-    if (!has_series &&
-        tree->counted >= places_taken(tree) + tree->options->max_cgroups + EXTRA_COUNTED)
+    if (!has_series && tree->counted - tree->extras >=
+                           places_taken(tree) + tree->options->max_cgroups + EXTRA_COUNTED)
         return false;
 
     int result = tree->listener.wanted(tree->listener.context, &node->cgroup);
@@ -78,15 +78,44 @@ static void stop_counting(struct cgroup_tree *tree, struct tree_node *node)
         tree->listener.dropped(tree->listener.context, &node->cgroup);
     if (tree->listener.forgotten)
         tree->listener.forgotten(tree->listener.context, &node->cgroup);
-    node->counted = false;
+    tree->extras -= node->cgroup.is_extra;
+    node->counted = node->cgroup.is_extra = false;
     tree->counted--;
     tree->has_room = true;
     tree->pods_changed |= node->form.kind == KIND_POD;
 }
 
+/* For a cgroup that no series needs. */
+static void count_as_extra(struct cgroup_tree *tree, struct tree_node *node)
+{
+    if (node->cgroup.is_extra)
+        return;
+    if (!tree->counts_all || tree->extras >= EXTRA_CGROUPS) {
+        stop_counting(tree, node);
+        return;
+    }
+    tree->pods_changed |= node->form.kind == KIND_POD;
+    node->cgroup.is_extra = true;
+    node->cgroup.is_extra = start_counting(tree, node, true);
+    tree->extras += node->cgroup.is_extra;
+}
+
+/* A series starts with a row of its own, so that it has nothing from before. */
+static bool count_for_series(struct cgroup_tree *tree, struct tree_node *node, bool has_own)
+{
+    if (node->cgroup.is_extra && !node->removed)
+        stop_counting(tree, node);
+    return start_counting(tree, node, has_own);
+}
+
+static bool counts_for_series(const struct cgroup *cgroup)
+{
+    return ((const struct tree_node *)cgroup)->counted && !cgroup->is_extra;
+}
+
 static bool feeds_pod(const struct tree_node *node)
 {
-    return node->cgroup.pod && ((const struct tree_node *)node->cgroup.pod)->counted;
+    return node->cgroup.pod && counts_for_series(node->cgroup.pod);
 }
 
 static bool feeds_sum(const struct tree_node *node)
@@ -137,7 +166,7 @@ static void place(struct cgroup_tree *tree, struct tree_node *node, bool in_turn
 {
     if (!node->decided) {
         move(tree, node, CGROUP_PENDING);
-        start_counting(tree, node, false);
+        count_for_series(tree, node, false);
         return;
     }
     enum cgroup_state state = state_for(tree, node, in_turn);
@@ -145,8 +174,8 @@ static void place(struct cgroup_tree *tree, struct tree_node *node, bool in_turn
     bool for_itself = state == CGROUP_WAITING || state == CGROUP_NAMED || node == tree->root;
 
     if (!for_itself && !feeds_sum(node) && !node->removed && (node->answered || !node->search)) {
-        stop_counting(tree, node);
-    } else if (!start_counting(tree, node, for_itself)) {
+        count_as_extra(tree, node);
+    } else if (!count_for_series(tree, node, for_itself)) {
         move(tree, node, CGROUP_SKIPPED);
         /* It was refused while its name's last cgroup still held what it needs. */
         if (state == CGROUP_NAMED) {
@@ -160,7 +189,7 @@ static void place(struct cgroup_tree *tree, struct tree_node *node, bool in_turn
 
 static void report_if_missed(struct cgroup_tree *tree, const struct tree_node *node)
 {
-    if (!node->counted && feeds_sum(node) && tree->listener.missed)
+    if (!counts_for_series(&node->cgroup) && feeds_sum(node) && tree->listener.missed)
         tree->listener.missed(tree->listener.context, node->cgroup.pod ?: &node->cgroup);
 }
 
@@ -201,7 +230,7 @@ static void follow_pods(struct cgroup_tree *tree)
     for (struct tree_node *stray = tree->pods_changed ? tree->strays : NULL; stray;
          stray = stray->next_kin)
         if ((stray->cgroup.state == CGROUP_SKIPPED || stray->cgroup.state == CGROUP_PASSED) &&
-            stray->counted != feeds_pod(stray))
+            counts_for_series(&stray->cgroup) != feeds_pod(stray))
             place(tree, stray, false);
     tree->pods_changed = false;
 }

@@ -74,8 +74,21 @@ struct identity *identity_new(const struct identity *fields)
             end = stpcpy(end, text) + 1;
         }
     }
+    draft.holders = 0;
     *identity = draft;
     return identity;
+}
+
+void identity_hold(struct identity *identity)
+{
+    if (identity)
+        __atomic_add_fetch(&identity->holders, 1, __ATOMIC_RELAXED);
+}
+
+void identity_let_go(struct identity *identity)
+{
+    if (identity && __atomic_fetch_sub(&identity->holders, 1, __ATOMIC_ACQ_REL) == 0)
+        free(identity);
 }
 
 bool identity_sum(const struct identity *identity, size_t index, struct identity *sum)

@@ -14,14 +14,20 @@ struct identity {
     const char *container; /* or virtual machine */
     bool by_id;            /* no name was found, so `pod` or `container` is the start of an id */
 
+    unsigned holders;  /* beside its maker */
     unsigned seed;     /* of the hashes in `name` */
     const char *title; /* for people, as plain text: "/a/b.service", "docker/web" */
     char name[SERIES_NAME_SIZE];
 };
 
 /* Copies the fields, and derives the name and title unless there is a title. The result is one
- * block for free(), or NULL when out of memory. */
+ * block, or NULL when out of memory. */
 struct identity *identity_new(const struct identity *fields);
+
+/* The last to let go frees it, on any thread; one that was never held can go to free(). Both calls
+ * take NULL. */
+void identity_hold(struct identity *identity);
+void identity_let_go(struct identity *identity);
 
 /* A pod's work is also in its workload's sum and in its namespace's. */
 #define IDENTITY_SUMS 2

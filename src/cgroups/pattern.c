@@ -67,10 +67,10 @@ int patterns_add(struct patterns *patterns, const char *option, const char *text
     return 0;
 }
 
-void patterns_warn_of_unmatched(const struct patterns *patterns, size_t spared, const char *option,
+void patterns_warn_of_unmatched(const struct patterns *patterns, const char *option,
                                 const struct log *log)
 {
-    for (size_t i = 0; i + spared < patterns->count; i++) {
+    for (size_t i = 0; i < patterns->count; i++) {
         const struct pattern *each = &patterns->items[i];
 
         if (!each->matched && !includes_mount(each->text))

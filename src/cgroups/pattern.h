@@ -31,7 +31,6 @@ void patterns_clear(struct patterns *patterns);
 bool patterns_match_path(struct patterns *patterns, const struct tree_node *node);
 bool patterns_match_identity(struct patterns *patterns, const struct identity *identity);
 
-/* Of each that has matched nothing so far, unless patterns_add() has warned of it or it is among
- * the last `spared`. */
-void patterns_warn_of_unmatched(const struct patterns *patterns, size_t spared, const char *option,
+/* Of each that has matched nothing so far, unless patterns_add() has warned of it. */
+void patterns_warn_of_unmatched(const struct patterns *patterns, const char *option,
                                 const struct log *log);

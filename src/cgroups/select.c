@@ -16,7 +16,8 @@ void select_forget(struct cgroup_tree *tree, struct tree_node *node)
 {
     end_search(tree, node);
     free(TAKE(node->answer.identity));
-    free(TAKE(node->cgroup.identity));
+    identity_let_go(TAKE(node->cgroup.own));
+    node->cgroup.identity = NULL;
     for (size_t i = 0; i < IDENTITY_SUMS; i++)
         free(TAKE(node->cgroup.sums[i]));
 }
@@ -50,20 +51,23 @@ static void match_path(struct cgroup_tree *tree, struct tree_node *node)
     node->form.minor = true;
     node->by_path_if_minor = node->form.kind && patterns_match_path(&tree->selected, node);
     node->form.minor = minor;
-    node->decided =
-        (!node->by_path && !tree->selected.has_names) || patterns_match_path(&tree->ignored, node);
+    node->insisted = patterns_match_path(&tree->insisted, node);
+    bool may_match = node->by_path || tree->selected.has_names;
+    node->cgroup.is_ignored =
+        (may_match || tree->counts_all) && patterns_match_path(&tree->ignored, node);
+    node->decided = !tree->counts_all && !tree->insisted.has_names && !node->insisted &&
+                    (!may_match || node->cgroup.is_ignored);
     node->name_deadline = first_deadline(node);
     node->matched = true;
 }
 
-/* Frees an identity that is not selected. */
-static struct identity *filter(struct cgroup_tree *tree, struct identity *identity, bool by_path)
+static bool is_selected(struct cgroup_tree *tree, const struct tree_node *node,
+                        const struct identity *identity, bool by_path)
 {
-    if (identity && (patterns_match_identity(&tree->selected, identity) || by_path) &&
-        !patterns_match_identity(&tree->ignored, identity))
-        return identity;
-    free(identity);
-    return NULL;
+    return patterns_match_identity(&tree->insisted, identity) ||
+           (!node->cgroup.is_ignored &&
+            (patterns_match_identity(&tree->selected, identity) || by_path) &&
+            !patterns_match_identity(&tree->ignored, identity));
 }
 
 static void explain_id(struct cgroup_tree *tree, const struct tree_node *node)
@@ -101,8 +105,8 @@ static bool set_sums(struct cgroup_tree *tree, struct tree_node *node, const str
         whole &= sums[i] != NULL;
     }
     for (size_t i = 0; i < IDENTITY_SUMS; i++)
-        if (whole)
-            node->cgroup.sums[i] = filter(tree, sums[i], by_path);
+        if (whole && sums[i] && is_selected(tree, node, sums[i], by_path))
+            node->cgroup.sums[i] = sums[i];
         else
             free(sums[i]);
     return whole;
@@ -123,8 +127,12 @@ static void take_answer(struct cgroup_tree *tree, struct tree_node *node)
         end_search(tree, node);
     if (!own->by_id)
         node->cgroup.unplaced = 0;
-    free(node->cgroup.identity);
-    node->cgroup.identity = filter(tree, own, by_path);
+    node->insisted |= patterns_match_identity(&tree->insisted, own);
+    identity_let_go(node->cgroup.own);
+    node->cgroup.own = own;
+    node->cgroup.identity = node->insisted || is_selected(tree, node, own, by_path) ? own : NULL;
+    node->cgroup.is_ignored |=
+        tree->counts_all && !own->by_id && patterns_match_identity(&tree->ignored, own);
     node->decided = true;
 }
 
@@ -152,7 +160,8 @@ void select_decide(struct cgroup_tree *tree, struct tree_node *node, uint64_t no
     if (!node->matched) {
         node->found = (int64_t)now;
         match_path(tree, node);
-        if (!node->decided && has_name && node->form.kind == KIND_POD)
+        if ((node->by_path || tree->selected.has_names) && !node->cgroup.is_ignored && has_name &&
+            node->form.kind == KIND_POD)
             node->cgroup.unplaced =
                 path_query(node->path, &node->form).user ? SUMS_OF_USERS : SUMS_OF_HOST;
         tell_pod(tree, node);

@@ -64,7 +64,30 @@ void cgroup_tree_free(struct cgroup_tree *tree)
     finder_free(tree->finder);
     patterns_clear(&tree->selected);
     patterns_clear(&tree->ignored);
+    patterns_clear(&tree->insisted);
     free(tree);
+}
+
+void cgroup_tree_count_all(struct cgroup_tree *tree)
+{
+    tree->counts_all = true;
+}
+
+int cgroup_tree_insist(struct cgroup_tree *tree, const struct strings *patterns,
+                       struct error *error)
+{
+    return add_patterns(tree, &tree->insisted, "the name", patterns, error);
+}
+
+void cgroup_tree_warn_of_unmatched(const struct cgroup_tree *tree)
+{
+    patterns_warn_of_unmatched(&tree->selected, "Cgroup", tree->log);
+    patterns_warn_of_unmatched(&tree->ignored, "IgnoreCgroup", tree->log);
+}
+
+bool cgroup_has_children(const struct cgroup *cgroup)
+{
+    return ((const struct tree_node *)cgroup)->children != NULL;
 }
 
 const struct cgroup_mount *cgroup_tree_mount(const struct cgroup_tree *tree)
@@ -137,11 +160,6 @@ int cgroup_tree_scan(struct cgroup_tree *tree, uint64_t now, struct error *error
         finder_wait(tree->finder);
     }
     admit_ready(tree, now);
-    if (first && result == 0 && tree->options->warns_of_unmatched) {
-        patterns_warn_of_unmatched(&tree->selected, tree->options->named_cgroups, "Cgroup",
-                                   tree->log);
-        patterns_warn_of_unmatched(&tree->ignored, 0, "IgnoreCgroup", tree->log);
-    }
     if (result == 0)
         return 0;
     tree->stale = true;

@@ -29,11 +29,14 @@ struct cgroup {
     struct cgroup *parent; /* NULL for the root */
     struct cgroup *pod;    /* for a container that is outside its pod's cgroup, else NULL */
     const char *path;      /* from the mount: "/", "/a/b". Any bytes: never print it as it is. */
-    struct identity *identity; /* its own series; NULL unless that is known and selected */
+    struct identity *own;  /* who it is; NULL unless that is known and wanted */
+    struct identity *identity;            /* the same if it is selected, and else NULL */
     struct identity *sums[IDENTITY_SUMS]; /* the same for the series that it shares */
     enum sum_owner unplaced; /* of a pod whose namespace is not known: whose sums may lack it */
     enum cgroup_state state;
-    void *user; /* the listener's; starts as NULL */
+    bool is_ignored;
+    bool is_extra; /* it is counted only as every cgroup is, and for no series */
+    void *user;    /* the listener's; starts as NULL */
 };
 
 /* Its nearest ancestor that the listener has given a `user`, or NULL. */
@@ -44,6 +47,8 @@ static inline const struct cgroup *cgroup_used_above(const struct cgroup *cgroup
     while (cgroup && !cgroup->user);
     return cgroup;
 }
+
+bool cgroup_has_children(const struct cgroup *cgroup);
 
 enum name_standing {
     NAME_NEW,
@@ -87,6 +92,17 @@ int cgroup_tree_new(struct cgroup_tree **out, const struct options *options,
 /* Does not call the listener. */
 void cgroup_tree_free(struct cgroup_tree *tree);
 DEFINE_AUTO(struct cgroup_tree, cgroup_tree_free)
+
+/* These two come before the first scan. The first has up to EXTRA_CGROUPS more cgroups counted and
+ * named, whether they are selected or not. The second selects by more patterns, whatever the
+ * options say; `patterns` outlive the tree. */
+#define EXTRA_CGROUPS 4096
+void cgroup_tree_count_all(struct cgroup_tree *tree);
+int cgroup_tree_insist(struct cgroup_tree *tree, const struct strings *patterns,
+                       struct error *error);
+
+/* Of the patterns in the options that have matched nothing so far. */
+void cgroup_tree_warn_of_unmatched(const struct cgroup_tree *tree);
 
 const struct cgroup_mount *cgroup_tree_mount(const struct cgroup_tree *tree);
 struct cgroup_census cgroup_tree_census(const struct cgroup_tree *tree);

@@ -24,6 +24,7 @@ struct tree_node {
     bool matched : 1;               /* the next two are set */
     bool by_path : 1;               /* a pattern over paths selects it */
     bool by_path_if_minor : 1;
+    bool insisted : 1;
     bool answered : 1;
     bool decided : 1;   /* its identity and sums are set */
     bool counted : 1;   /* the listener has taken it */
@@ -38,14 +39,15 @@ struct cgroup_tree {
     const struct log *log;
     struct cgroup_listener listener;
     struct cgroup_mount mount;
-    struct patterns selected, ignored;
+    struct patterns selected, ignored, insisted;
     struct finder *finder;
 
     struct tree_node *root, *nodes;
     struct tree_node *pods, *strays;
     struct tree_node *queues[CGROUP_STATE_COUNT];
     unsigned lengths[CGROUP_STATE_COUNT];
-    unsigned counted;
+    unsigned counted, extras; /* the second is part of the first */
+    bool counts_all;
     unsigned unnamed;   /* have series, and go by their id */
     bool has_room;      /* skipped cgroups are worth offering again */
     bool listener_full; /* it has refused a cgroup for lack of descriptors */

@@ -111,7 +111,6 @@ int main(int argc, char **argv)
         argv[2] = help_flag;
     }
     options_init(&call.options);
-    call.options.warns_of_unmatched = true;
     int status = run(&call, argc - 1, argv + 1, &error);
     if (status < 0)
         log_error(&call.log, "%s", error.message);

@@ -40,16 +40,6 @@ struct options {
     struct strings event_lists;
     struct strings metric_lists;
 
-    /* For `why`: culprits of every series that holds the victim, however light they are. */
-    bool all_culprits;
-    /* It says itself which events are left out, so that is no cause for a warning. */
-    bool explains_gaps;
-    /* So many of `cgroups`, at the end, are its arguments; it says itself if one is not there. */
-    size_t named_cgroups;
-
-    /* For the command: a daemon may well start before the cgroups that its patterns are for. */
-    bool warns_of_unmatched;
-
     unsigned given; /* a bit for each row of the table that has been set */
 };
 

@@ -14,7 +14,7 @@ struct growth_sink {
     /* An uncore row, for the socket of that id. */
     void (*charge_socket)(void *context, int socket, const uint64_t *growth);
     /* One owner's tasks have waited behind another's, on the CPU that is being read. */
-    void (*blame)(void *context, void *victim, void *culprit, uint64_t time);
+    void (*blame)(void *context, void *victim, void *culprit, enum blame_kind kind, uint64_t time);
     /* Where there were too many such pairs, the rows have both sides' time. Of all that, `within`
      * was between two cgroups whose nearest common ancestor this is, and `within_sum` that of this
      * one behind another member of each of its sums. */

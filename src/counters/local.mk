@@ -31,7 +31,7 @@ CLEANFILES += $(skeletons) $(skeletons:.skel.h=.bpf.o) $(skeletons:.skel.h=.full
 native_includes = `$(CLANG) -v -E - </dev/null 2>&1 | sed -n 's|^ \(/[^ ]*\)$$|-idirafter \1|p'`
 
 # Linking with bpftool drops the debug information and keeps the BTF.
-$(skeletons): src/counters/%.skel.h: $(bpf_sources) src/events/scheduler_events.h
+$(skeletons): src/counters/%.skel.h: $(bpf_sources) src/events/numbers.h
 	$(AM_V_GEN)$(MKDIR_P) src/counters
 	$(AM_V_at)$(CLANG) -target bpf -mcpu=v3 -O2 -g -Wall -Wextra $(WERROR) -I$(srcdir)/src \
 		$(native_includes) -fdebug-prefix-map=$(srcdir)=. \

@@ -71,7 +71,7 @@ static int hook_reader(const struct plan_group *group, const struct plan_counter
                        bool is_modern)
 {
     (void)group, (void)is_modern;
-    return (int)counter->attr.config;
+    return (int)counter->number;
 }
 
 const struct source_ops scheduler_source = {

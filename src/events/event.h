@@ -4,6 +4,7 @@
 #include <linux/perf_event.h>
 
 #include "base/cleanup.h"
+#include "events/numbers.h"
 #include "machine/pmu.h"
 
 /* What kind of number an event is, and so who keeps it. counters/source.c has a row for each. */
@@ -16,7 +17,8 @@ enum input_source {
 /* The event on one PMU: a hybrid CPU has one for each core type, uncore one for each box. */
 struct event_target {
     enum input_source source;
-    const struct pmu *pmu; /* the machine's; NULL if it has none for this attr.type */
+    enum hook_number number; /* for SOURCE_SCHEDULER, whose `attr` is perf's dummy event */
+    const struct pmu *pmu;   /* the machine's; NULL if it has none for this attr.type */
     enum pmu_kind kind;
     struct cpuset cpus;
     /* Only what the name decides: type, config words, exclude bits, precise_ip, pinned and

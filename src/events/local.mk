@@ -15,7 +15,7 @@ libcore_a_SOURCES += \
 	src/events/pmu_selection.c src/events/pmu_selection.h \
 	src/events/probe_names.c \
 	src/events/resolver.c src/events/resolver.h \
-	src/events/scheduler_events.h src/events/scheduler_names.c \
+	src/events/numbers.c src/events/numbers.h src/events/scheduler_names.c \
 	src/events/snapshot.c src/events/snapshot.h \
 	src/events/sysfs_names.c \
 	src/events/table_entry.c src/events/table_entry.h \

@@ -2,36 +2,18 @@
 #include <string.h>
 
 #include "events/name_source.h"
-#include "events/scheduler_events.h"
-
-static const struct {
-    const char *name, *description;
-} events[SCHEDULER_EVENT_COUNT] = {
-    [SCHEDULER_RUN_TIME] = {"run-time", "Nanoseconds on a CPU, as cpu.stat has them"},
-    [SCHEDULER_WAIT_TIME] = {"wait-time", "Nanoseconds runnable but not running"},
-    [SCHEDULER_WAITS] = {"waits", "Waits for a CPU"},
-    [SCHEDULER_WAITS_OVER_100US] = {"waits-over-100us", "Waits for a CPU of over 100 us"},
-    [SCHEDULER_WAITS_OVER_1MS] = {"waits-over-1ms", "Waits for a CPU of over 1 ms"},
-    [SCHEDULER_WAITS_OVER_10MS] = {"waits-over-10ms", "Waits for a CPU of over 10 ms"},
-    [SCHEDULER_WAITS_OVER_100MS] = {"waits-over-100ms", "Waits for a CPU of over 100 ms"},
-    [SCHEDULER_WAIT_THROTTLED] = {"wait-throttled", "Waiting time with the CPU quota used up"},
-    [SCHEDULER_WAIT_IDLE] = {"wait-idle", "Waiting time for an idle CPU to wake"},
-    [SCHEDULER_WAIT_SELF] = {"wait-self", "Waiting time behind the cgroup's own tasks"},
-    [SCHEDULER_WAIT_OTHERS] = {"wait-others", "Waiting time behind other tasks"},
-    [SCHEDULER_WAIT_CAUSED] = {"wait-caused", "Time that other tasks waited behind the cgroup"},
-};
 
 /* Why the event cannot be counted with these options on this machine, or NULL. */
-static const char *obstacle(const struct lookup *lookup, enum scheduler_event event)
+static const char *obstacle(const struct lookup *lookup, enum hook_number event)
 {
     const struct options *options = lookup->resolver->options;
     struct cpuset cpus = lookup->machine->possible;
 
     if (options->engine != ENGINE_DIRECT)
-        return lookup->machine->scheduler_lacks >> event & 1
+        return lookup->machine->scheduler_lacks & NUMBER_BIT(event)
                    ? "this kernel lacks CONFIG_SCHED_INFO or CONFIG_FAIR_GROUP_SCHED"
                    : NULL;
-    if (event != SCHEDULER_RUN_TIME)
+    if (event != NUMBER_RUN_TIME)
         return "only the bpf engine sees waits";
     cpuset_intersect(&cpus, &options->cpus);
     if (options->per_cpu || cpuset_count(&cpus) < cpuset_count(&lookup->machine->possible))
@@ -41,30 +23,33 @@ static const char *obstacle(const struct lookup *lookup, enum scheduler_event ev
 
 static int scheduler_find(struct lookup *lookup)
 {
-    struct perf_event_attr attr = {.type = SCHEDULER_TYPE};
+    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
+    enum hook_number number = NUMBER_COUNT;
 
-    while (attr.config < SCHEDULER_EVENT_COUNT &&
-           (!lookup->spec.plain || strcmp(lookup->spec.plain, events[attr.config].name) != 0))
-        attr.config++;
-    if (attr.config == SCHEDULER_EVENT_COUNT)
+    while (--number && !(lookup->spec.plain && number_table[number].name &&
+                         strcmp(lookup->spec.plain, number_table[number].name) == 0))
+        ;
+    if (!number)
         return 0;
     if (strcmp(lookup->text, lookup->spec.plain) != 0)
         return error_set(lookup->error, EINVAL, "%s takes no modifiers", lookup->spec.plain);
 
-    const char *why = obstacle(lookup, (enum scheduler_event)attr.config);
+    const char *why = obstacle(lookup, number);
     if (why)
         return error_set(lookup->error, ENOENT, "%s", why);
     if (lookup_add_target(lookup, NULL, &attr) < 0)
         return -ENOMEM;
     lookup->found.items[0].targets[0].source = SOURCE_SCHEDULER;
+    lookup->found.items[0].targets[0].number = number;
     return 1;
 }
 
 static int scheduler_list(struct name_listing *listing)
 {
-    for (size_t i = 0; i < SCHEDULER_EVENT_COUNT; i++)
-        listing_offer(listing, (struct event_name){.name = events[i].name,
-                                                   .description = events[i].description});
+    for (const struct number_spec *spec = number_table; spec < number_table + NUMBER_COUNT; spec++)
+        if (spec->name)
+            listing_offer(
+                listing, (struct event_name){.name = spec->name, .description = spec->description});
     return 0;
 }
 

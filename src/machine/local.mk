@@ -3,6 +3,7 @@ libcore_a_SOURCES += \
 	src/machine/cpuset.c src/machine/cpuset.h \
 	src/machine/facts.c src/machine/facts.h \
 	src/machine/folder.c src/machine/folder.h \
+	src/machine/kernel_traits.h \
 	src/machine/machine.c src/machine/machine.h \
 	src/machine/perf.h \
 	src/machine/pmu.c src/machine/pmu.h

@@ -2,6 +2,14 @@
 
 #include <utlist.h>
 
+void account_free(struct account *account)
+{
+    identity_let_go(account->who.identity);
+    free((char *)account->who.path);
+    free(account);
+}
+DEFINE_AUTO(struct account, account_free)
+
 void account_let_go(struct ledger *ledger, struct account *account)
 {
     if (!account || --account->holders > 0)
@@ -10,10 +18,11 @@ void account_let_go(struct ledger *ledger, struct account *account)
     for (size_t i = 0; i < ACCOUNT_SUMS; i++)
         if (account->sums[i])
             series_index_leave(&ledger->index, account->sums[i]);
-    series_index_leave(&ledger->index, account->series);
+    if (account->series)
+        series_index_leave(&ledger->index, account->series);
     account_let_go(ledger, account->pod);
     DL_DELETE(ledger->accounts, account);
-    free(account);
+    account_free(account);
 }
 
 void account_relate(struct ledger *ledger, struct account *account)
@@ -46,21 +55,24 @@ static int on_wanted(void *context, struct cgroup *cgroup)
 {
     struct ledger *ledger = context;
     struct engine *engine = ledger->engine;
-    AUTO_FREE struct account *account = calloc(1, sizeof *account);
-    struct series *series = series_index_open(&ledger->index, ledger->interval_start, 0);
+    AUTO(account_free) struct account *account = calloc(1, sizeof *account);
+    struct series *series =
+        cgroup->is_extra ? NULL : series_index_open(&ledger->index, ledger->interval_start, 0);
     struct error error;
-    int result = account && series
-                     ? engine->ops->track(engine, cgroup, account, &account->tracked, &error)
-                     : error_oom(&error);
+    int result =
+        account && (series || cgroup->is_extra) && !framer_identify(ledger, account, cgroup)
+            ? engine->ops->track(engine, cgroup, account, &account->tracked, &error)
+            : error_oom(&error);
 
     if (result < 0) {
         if (series)
             series_index_discard(&ledger->index, series);
-        if (result != -ESTALE)
+        if (result != -ESTALE && !cgroup->is_extra)
             refuse(ledger, cgroup, &error);
         return result;
     }
-    series->counted_from = account->tracked->since;
+    if (series)
+        series->counted_from = account->tracked->since;
     account->series = series;
     account->cgroup = cgroup;
     account->holders = 2;
@@ -94,10 +106,8 @@ static int change_series(struct ledger *ledger, struct account *account,
     return 0;
 }
 
-static int on_named(void *context, struct cgroup *cgroup)
+static int join_series(struct ledger *ledger, struct account *account, const struct cgroup *cgroup)
 {
-    struct ledger *ledger = context;
-    struct account *account = cgroup->user;
     const struct identity *old = account->series->identity, *identity = cgroup->identity;
     bool changes = old && identity ? strcmp(old->name, identity->name) != 0 : old != identity;
 
@@ -118,6 +128,17 @@ static int on_named(void *context, struct cgroup *cgroup)
     return 0;
 }
 
+static int on_named(void *context, struct cgroup *cgroup)
+{
+    struct ledger *ledger = context;
+    struct account *account = cgroup->user;
+
+    if (account->series && cgroup->is_extra)
+        series_index_leave(&ledger->index, TAKE(account->series));
+    return (account->series ? join_series(ledger, account, cgroup) : 0)
+               ?: framer_identify(ledger, account, cgroup);
+}
+
 static void on_dropped(void *context, struct cgroup *cgroup)
 {
     struct ledger *ledger = context;
@@ -125,6 +146,8 @@ static void on_dropped(void *context, struct cgroup *cgroup)
 
     account_relate(ledger, account);
     account->cgroup = NULL;
+    account->who.is_removed = true;
+    framer_identify(ledger, account, cgroup);
     ledger->generation++;
     ledger->engine->ops->untrack(ledger->engine, account->tracked);
 }

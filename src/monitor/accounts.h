@@ -9,7 +9,7 @@
 struct account {
     struct cgroup *cgroup; /* NULL once it is dropped */
     struct tracked *tracked;
-    struct series *series; /* nameless and its own, until the cgroup is named */
+    struct series *series; /* nameless and its own until the cgroup is named; NULL for an extra */
     /* Shared with others, narrowest first. NULL where there is none. */
     struct series *sums[ACCOUNT_SUMS];
     /* Both as of `generation`. */
@@ -19,6 +19,10 @@ struct account {
     unsigned holders;        /* the tree, the engine, and the accounts whose pod it is */
     enum sum_owner unplaced; /* as its cgroup */
     bool worked;             /* in this interval, while it was unplaced */
+    /* For frames. */
+    struct frame_who who;
+    struct frame_node *node; /* in the frame of that serial */
+    uint64_t frame_serial;
     struct account *prev, *next;
 };
 
@@ -26,6 +30,8 @@ struct cgroup_listener accounts_listener(struct ledger *ledger);
 
 /* Brings `above` and `pod` up to date. */
 void account_relate(struct ledger *ledger, struct account *account);
+
+void account_free(struct account *account);
 
 /* Frees it once its last holder has let go. Takes NULL. */
 void account_let_go(struct ledger *ledger, struct account *account);

@@ -1,19 +1,13 @@
-/* Books waiting between cgroups to every series that it concerns, and keeps each victim's culprits.
+/* Books waiting between cgroups to every series that it concerns.
  * A wait behind another task is wait-self for each series that holds both. For the victim's other
  * series it is wait-others, and for the culprit's wait-caused. */
 #pragma once
 
 #include "monitor/ledger.h"
 
-/* Finds the slots. */
-void blame_init(struct ledger *ledger, const struct options *options);
-
 /* The sink's calls of these names. */
-void blame_pair(void *context, void *victim, void *culprit, uint64_t time);
+void blame_pair(void *context, void *victim, void *culprit, enum blame_kind kind, uint64_t time);
 void blame_meet(void *context, void *owner, uint64_t within, const uint64_t *within_sum);
 
 /* Tells the engine how the cgroups are related, for the pairs that it finds no room for. */
 void blame_place_cgroups(struct ledger *ledger);
-
-/* Puts a victim's culprits in order, the heaviest first, and gives how many of them to send. */
-size_t blame_rank(const struct ledger *ledger, struct series *victim, uint64_t interval);

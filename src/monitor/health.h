@@ -1,8 +1,8 @@
 /* The plugin's account of itself. */
 #pragma once
 
+#include "frames/report.h"
 #include "monitor/ledger.h"
-#include "monitor/report.h"
 
 #define HEALTH_SAMPLES 15
 

@@ -36,7 +36,7 @@ struct labels labels_of(const struct report_row *row, const struct sample *sampl
     if (!row->identity)
         return (struct labels){{{"kind", "health"}, {"name", row->title}}, 2};
     add_side(&labels, own_keys, row->identity);
-    if (sample->kind == SAMPLE_CULPRIT)
+    if (sample_is_culprit(sample->kind))
         add_side(&labels, culprit_keys, sample->culprit);
     return labels;
 }

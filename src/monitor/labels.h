@@ -1,7 +1,7 @@
 /* Who a value is about, as keys and values: collectd's meta data, and the "labels" of JSON. */
 #pragma once
 
-#include "monitor/report.h"
+#include "frames/report.h"
 
 #define LABELS_PER_SIDE 7
 

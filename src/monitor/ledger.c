@@ -22,7 +22,8 @@ static void add_row(struct ledger *ledger, struct series *series, const uint64_t
 
 static void add_to_account(struct ledger *ledger, struct account *account, const uint64_t *growth)
 {
-    add_row(ledger, account->series, growth);
+    if (account->series)
+        add_row(ledger, account->series, growth);
     for (size_t i = 0; i < ACCOUNT_SUMS; i++)
         if (account->sums[i])
             add_row(ledger, account->sums[i], growth);
@@ -32,6 +33,21 @@ static void add_to_account(struct ledger *ledger, struct account *account, const
     ledger->any_worked |= account->worked;
 }
 
+/* Where the growth includes that of descendants, it is taken from the parent's own. */
+static void add_to_frame(struct ledger *ledger, struct account *account, const uint64_t *growth)
+{
+    struct frame_node *node = framer_node(ledger, account);
+    struct frame_node *parent = node && ledger->engine->ops->inclusive ? node->parent : NULL;
+
+    for (int number = 0; node && number < NUMBER_COUNT; number++) {
+        uint64_t amount = ledger->slots[number] < 0 ? 0 : growth[ledger->slots[number]];
+
+        node->own[number] += amount;
+        if (parent)
+            parent->own[number] -= amount;
+    }
+}
+
 /* Raw numbers go up the tree, and each series is scaled by itself: a short slice is wholly
  * counted or wholly missed, so its own times say little. */
 static void on_charge(void *context, void *owner, const uint64_t *growth)
@@ -39,6 +55,7 @@ static void on_charge(void *context, void *owner, const uint64_t *growth)
     struct ledger *ledger = context;
     bool inclusive = ledger->engine->ops->inclusive;
 
+    add_to_frame(ledger, owner, growth);
     for (struct account *account = owner; account; account = inclusive ? NULL : account->above) {
         account_relate(ledger, account);
         add_to_account(ledger, account, growth);
@@ -90,7 +107,8 @@ static void on_lose(void *context, void *owner, const struct plan_group *group, 
     losses->for_all |= !owner;
     ledger->loss_count++;
     for (struct account *account = owner; account; account = account->pod) {
-        account->series->lost[group->index] = true;
+        if (account->series)
+            account->series->lost[group->index] = true;
         for (size_t i = 0; i < ACCOUNT_SUMS; i++)
             if (account->sums[i])
                 account->sums[i]->lost[group->index] = true;
@@ -144,7 +162,13 @@ int ledger_init(struct ledger *ledger, const struct plan *plan, const struct mac
         &plan->uncore, 1, plan->socket_counts.count + plan->metrics[SCOPE_SOCKET].count};
     ledger->index.shape = &ledger->cgroup_shape;
     ledger->index.max_sent = options->max_cgroups;
-    blame_init(ledger, options);
+    memset(ledger->slots, -1, sizeof ledger->slots);
+    for (unsigned slot = 0; slot < plan->core.counter_count; slot++)
+        if (plan->core.counters[slot].number)
+            ledger->slots[plan->core.counters[slot].number] = (int)slot;
+    for (int kind = 0; kind < BLAME_KIND_COUNT; kind++)
+        if (ledger->slots[blame_table[kind].others] >= 0)
+            ledger->culprits = options->culprits;
     ledger->losses = calloc(plan->group_count + 1, sizeof *ledger->losses);
     return ledger->losses ? 0 : -ENOMEM;
 }
@@ -156,9 +180,10 @@ void ledger_clear(struct ledger *ledger)
 
     series_index_clear(&ledger->index);
     DL_FOREACH_SAFE (ledger->accounts, account, next_account)
-        free(account);
+        account_free(account);
     DL_FOREACH_SAFE (ledger->sockets, series, next)
         series_free(series);
+    framer_clear(&ledger->framer);
     free(ledger->losses);
 }
 
@@ -174,6 +199,7 @@ static void begin_interval(struct ledger *ledger, uint64_t now)
     for (size_t i = 0; i < ledger->plan->group_count; i++)
         ledger->losses[i].for_all = ledger->losses[i].for_some = false;
     ledger->loss_count = 0;
+    framer_reset(&ledger->framer);
 }
 
 void ledger_restart(struct ledger *ledger, uint64_t now)
@@ -184,6 +210,7 @@ void ledger_restart(struct ledger *ledger, uint64_t now)
         series_restart(&ledger->cgroup_shape, series, now);
     DL_FOREACH (ledger->sockets, series)
         series_restart(&ledger->socket_shape, series, now);
+    frame_free(framer_take(ledger, &(struct frame){0}, false));
     begin_interval(ledger, now);
 }
 

@@ -3,20 +3,13 @@
 #pragma once
 
 #include "counters/engine.h"
+#include "monitor/framer.h"
 #include "monitor/series_index.h"
 
 /* How a plan group has fared in this interval. */
 struct group_losses {
     bool for_all, for_some;
     bool told; /* the log has had the cause of a loss, ever */
-};
-
-/* For blame.c. */
-struct blame {
-    int self, others, caused;      /* their slots, or -1 */
-    unsigned most_sent, most_kept; /* culprits of one victim */
-    bool in_full;                  /* see the option all_culprits */
-    uint64_t mark;
 };
 
 struct ledger {
@@ -34,7 +27,10 @@ struct ledger {
     uint64_t generation;   /* grows when an account opens or closes */
     struct group_losses *losses; /* for each plan group */
     unsigned loss_count;
-    struct blame blame;
+    int slots[NUMBER_COUNT]; /* each number's in the core row, or -1 */
+    uint64_t mark;           /* for blame.c */
+    unsigned culprits;       /* the most that are sent for one victim */
+    struct framer framer;
     struct error refusal; /* why a cgroup was last refused */
 };
 

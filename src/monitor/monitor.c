@@ -21,7 +21,8 @@
 
 struct monitor {
     struct options options; /* the caller's, with the engine that was chosen; owns nothing */
-    struct error fallback;  /* why "auto" did not take bpf, if its code is not 0 */
+    struct monitor_request request;
+    struct error fallback; /* why "auto" did not take bpf, if its code is not 0 */
     struct machine *machine;
     struct plan *plan;
     struct cgroup_tree *tree;
@@ -30,7 +31,7 @@ struct monitor {
     struct follower follower;
     struct reporter *reporter;
     struct health health;
-    uint64_t last_read;
+    uint64_t last_read, last_frame;
 
     pthread_mutex_t lock; /* for all of the above that changes */
     pthread_t thread;
@@ -126,7 +127,7 @@ static int make_plan(struct monitor *monitor, struct trial *trial, struct error 
 {
     /* What the kernel lacks has been said, and so has all else by the plan before this one. */
     const struct log *log = monitor->machine->scheduler_lacks ? &silent_log : trial->log;
-    struct plan_judge judge = {trial_fits, trial, trial_slow_read};
+    struct plan_judge judge = {trial_fits, trial, trial_slow_read, monitor->request.explains_gaps};
 
     trial->is_direct = monitor->options.engine == ENGINE_DIRECT;
     if (plan_make(&monitor->plan, monitor->machine, &monitor->options, &judge, log, error) < 0)
@@ -199,10 +200,19 @@ static int start_counting(struct monitor *monitor, const struct log *log, struct
         return result;
 
     struct engine *engine = monitor->ledger.engine = counters_status(monitor->counters).engine;
+    monitor->request.judges |=
+        monitor->request.judges_with_waits && monitor->ledger.slots[NUMBER_WAIT_TIME] >= 0;
+    monitor->ledger.framer.is_on = monitor->request.judges || monitor->ledger.culprits;
+    if (monitor->ledger.framer.is_on && !engine->ops->inclusive)
+        cgroup_tree_count_all(monitor->tree);
+    if (cgroup_tree_insist(monitor->tree, &monitor->request.insisted, error) < 0)
+        return error_result(error);
     monitor->follower =
         (struct follower){monitor->tree, monitor->counters, engine, monitor->machine, false};
     follow_start(&monitor->follower);
     result = cgroup_tree_scan(monitor->tree, machine_now(monitor->machine), error);
+    if (result == 0 && monitor->request.warns_of_unmatched)
+        cgroup_tree_warn_of_unmatched(monitor->tree);
     if (!monitor->ledger.accounts && monitor->ledger.refusal.code)
         *error = monitor->ledger.refusal;
     else if (result == 0)
@@ -211,7 +221,7 @@ static int start_counting(struct monitor *monitor, const struct log *log, struct
 }
 
 int monitor_start(struct monitor **started, struct machine *machine, const struct options *options,
-                  const struct log *log, struct error *error)
+                  struct monitor_request request, const struct log *log, struct error *error)
 {
     AUTO(monitor_free) struct monitor *monitor = calloc(1, sizeof *monitor);
 
@@ -220,6 +230,7 @@ int monitor_start(struct monitor **started, struct machine *machine, const struc
         return error_oom(error);
     }
     monitor->options = *options;
+    monitor->request = request;
     monitor->machine = machine;
     monitor->stop_fd = -1;
     monitor->changes = machine->live ? machine_changes_open() : (struct machine_changes){-1, -1};
@@ -228,7 +239,7 @@ int monitor_start(struct monitor **started, struct machine *machine, const struc
         return error_result(error);
 
     /* Cgroups were opened one by one. Dropping what they have counted gives all one start. */
-    monitor->last_read = follow_and_collect(&monitor->follower, false);
+    monitor->last_read = monitor->last_frame = follow_and_collect(&monitor->follower, false);
     counters_collect_uncore(monitor->counters);
     blame_place_cgroups(&monitor->ledger);
     ledger_restart(&monitor->ledger, monitor->last_read);
@@ -241,59 +252,86 @@ int monitor_start(struct monitor **started, struct machine *machine, const struc
     return 0;
 }
 
-int monitor_open(struct monitor **monitor, const struct options *options, const struct log *log,
-                 struct error *error)
+int monitor_open(struct monitor **monitor, const struct options *options,
+                 struct monitor_request request, const struct log *log, struct error *error)
 {
     struct machine *machine;
 
     return machine_load(&machine, options_root(options), error)
-               ?: monitor_start(monitor, machine, options, log, error);
+               ?: monitor_start(monitor, machine, options, request, log, error);
 }
 
-/* Reports the interval from the last read to `end`. Called with the lock held. */
-static int finish_interval(struct monitor *monitor, uint64_t end, const struct report **report,
-                           struct error *error)
+/* These two are called with the lock held. */
+static struct frame *take_frame(struct monitor *monitor, uint64_t end)
 {
+    struct frame span = {.start = monitor->last_frame,
+                         .end = end,
+                         .wall_offset = clock_read(CLOCK_REALTIME) - machine_now(monitor->machine)};
+
+    for (int number = 0; number < NUMBER_COUNT; number++)
+        span.measured |= monitor->ledger.slots[number] < 0 ? 0 : NUMBER_BIT(number);
+    monitor->last_frame = end;
+    return framer_take(&monitor->ledger, &span, monitor->request.lists_all);
+}
+
+static struct frame *finish_interval(struct monitor *monitor, uint64_t end)
+{
+    AUTO(frame_free) struct frame *frame = take_frame(monitor, end);
     struct counters_status counters = counters_status(monitor->counters);
+
+    if (!frame)
+        return NULL;
     struct report_interval interval = {
         .start = monitor->last_read,
         .end = end,
-        .wall_offset = clock_read(CLOCK_REALTIME) - machine_now(monitor->machine),
+        .wall_offset = frame->wall_offset,
         .cpus = counters.cpus,
         .has_all_sockets = counters.has_all_sockets,
+        .frame = framer_interval(&monitor->ledger.framer, frame),
     };
-
     ledger_fill(&monitor->ledger);
-    struct report *made = reporter_make(monitor->reporter, interval, HEALTH_SAMPLES);
-    if (!made)
-        return error_oom(error);
+    if (reporter_make(monitor->reporter, interval, HEALTH_SAMPLES, &frame->report) < 0)
+        return NULL;
     health_report(&monitor->health, &monitor->ledger, cgroup_tree_census(monitor->tree),
-                  (double)(machine_now(monitor->machine) - end) / SECOND, made);
+                  (double)(machine_now(monitor->machine) - end) / SECOND, &frame->report);
     ledger_reset(&monitor->ledger, end);
     monitor->last_read = end;
-    *report = made;
-    return 0;
+    return TAKE(frame);
 }
 
-int monitor_begin(struct monitor *monitor, const struct report **report, struct error *error)
+int monitor_begin(struct monitor *monitor, struct frame **frame, struct error *error)
 {
+    frame_free(*frame);
     pthread_mutex_lock(&monitor->lock);
-    int result = finish_interval(monitor, monitor->last_read, report, error);
+    *frame = finish_interval(monitor, monitor->last_frame);
     pthread_mutex_unlock(&monitor->lock);
-    return result;
+    return *frame ? 0 : error_oom(error);
 }
 
-int monitor_read(struct monitor *monitor, const struct report **report, struct error *error)
+int monitor_read(struct monitor *monitor, struct frame **frame, struct error *error)
 {
+    frame_free(*frame);
     pthread_mutex_lock(&monitor->lock);
     follow_cgroups(&monitor->follower);
     series_index_expire(&monitor->ledger.index, machine_now(monitor->machine));
     uint64_t now = follow_and_collect(&monitor->follower, true);
     counters_collect_uncore(monitor->counters);
     blame_place_cgroups(&monitor->ledger);
-    int result = finish_interval(monitor, now, report, error);
+    *frame = finish_interval(monitor, now);
     pthread_mutex_unlock(&monitor->lock);
-    return result;
+    return *frame ? 0 : error_oom(error);
+}
+
+int monitor_sample(struct monitor *monitor, struct frame **frame, struct error *error)
+{
+    frame_free(*frame);
+    pthread_mutex_lock(&monitor->lock);
+    follow_cgroups(&monitor->follower);
+    *frame = take_frame(monitor, follow_and_collect(&monitor->follower, false));
+    if (*frame && monitor->ledger.culprits)
+        framer_keep(&monitor->ledger.framer, *frame);
+    pthread_mutex_unlock(&monitor->lock);
+    return *frame ? 0 : error_oom(error);
 }
 
 struct monitor_status monitor_status(struct monitor *monitor)
@@ -306,6 +344,7 @@ struct monitor_status monitor_status(struct monitor *monitor)
         .tree = monitor->tree,
         .engine = counters.engine->ops->name,
         .fallback = monitor->fallback.code ? monitor->fallback.message : NULL,
+        .judges = monitor->request.judges,
         .descriptors = counters.descriptors,
         .running = monitor->health.percents,
         .costs = monitor->health.costs,

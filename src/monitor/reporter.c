@@ -6,7 +6,10 @@
 
 #include "base/array.h"
 #include "base/clock.h"
-#include "monitor/blame.h"
+#include "frames/culprits.h"
+
+/* The share of an interval below which a culprit is not sent. */
+#define LEAST_SENT 0.02
 
 /* How a plan group fared in the series that is being reported. */
 struct group_state {
@@ -24,8 +27,10 @@ struct reporter {
     struct group_state *groups;
     double *counts, *values; /* what metrics take and give */
 
-    struct report report;
-    size_t row_room, sample_room;
+    struct culprit_list culprits;
+
+    struct report report; /* that is being made */
+    size_t row_room, sample_room, rows_before, samples_before;
 };
 
 void reporter_free(struct reporter *reporter)
@@ -35,8 +40,7 @@ void reporter_free(struct reporter *reporter)
     free(reporter->groups);
     free(reporter->counts);
     free(reporter->values);
-    free(reporter->report.rows);
-    free(reporter->report.samples);
+    free(reporter->culprits.items);
     free(reporter);
 }
 DEFINE_AUTO(struct reporter, reporter_free)
@@ -62,14 +66,16 @@ struct reporter *reporter_new(const struct ledger *ledger)
 }
 
 /* Starts a row with room for `most` samples. */
-static struct report_row *add_row(struct reporter *reporter, const struct identity *identity,
-                                  size_t most)
+static struct report_row *add_row(struct reporter *reporter, struct identity *identity, size_t most)
 {
     struct report *report = &reporter->report;
 
-    if (ARRAY_RESERVE(report->rows, reporter->row_room, report->row_count + 1) ||
-        ARRAY_RESERVE(report->samples, reporter->sample_room, report->sample_count + most))
+    if (ARRAY_RESERVE(report->rows, reporter->row_room,
+                      MAX(report->row_count + 1, reporter->rows_before)) ||
+        ARRAY_RESERVE(report->samples, reporter->sample_room,
+                      MAX(report->sample_count, reporter->samples_before) + most))
         return NULL;
+    identity_hold(identity);
     report->rows[report->row_count] =
         (struct report_row){.identity = identity,
                             .instance = identity ? identity->name : "",
@@ -280,7 +286,7 @@ static int begin_series(struct reporter *reporter, const struct series_shape *sh
                         const struct series *series)
 {
     if (!add_row(reporter, series->identity,
-                 2 * shape->outputs + reporter->ledger->blame.most_sent))
+                 2 * shape->outputs + BLAME_KIND_COUNT * (size_t)reporter->ledger->culprits))
         return -ENOMEM;
     load(reporter, shape->row, series, series_counts(shape, series, 0), true);
     return 0;
@@ -292,7 +298,7 @@ static void end_series(struct report *report)
 
     row->count = report->sample_count - row->first;
     if (row->count == 0)
-        report->row_count--;
+        identity_let_go((struct identity *)report->rows[--report->row_count].identity);
 }
 
 /* Adds the outputs from `next` on, which are of single CPUs. */
@@ -314,16 +320,37 @@ static void add_cpu_counts(struct reporter *reporter, struct series *series, siz
     }
 }
 
-static void add_culprits(struct reporter *reporter, struct series *series)
+static bool has_culprit(const struct report *report, size_t first, const char *name)
 {
-    uint64_t length = reporter->interval.end - reporter->interval.start;
-    size_t count = blame_rank(reporter->ledger, series, length);
+    while (first < report->sample_count && strcmp(report->samples[first].name, name) != 0)
+        first++;
+    return first < report->sample_count;
+}
 
-    for (const struct culprit *each = series->culprits; count--; each++)
-        add_sample(reporter, (struct sample){.name = each->identity->name,
-                                             .kind = SAMPLE_CULPRIT,
-                                             .gauge = (double)each->time / (double)length,
-                                             .culprit = each->identity});
+static void add_culprits(struct reporter *reporter, const struct frame_node *victim,
+                         enum blame_kind kind)
+{
+    const struct ledger *ledger = reporter->ledger;
+    struct culprit_list *list = &reporter->culprits;
+    double length = (double)(reporter->interval.end - reporter->interval.start);
+    size_t first = reporter->report.sample_count;
+
+    if (ledger->slots[blame_table[kind].others] < 0 ||
+        (double)victim->total[blame_table[kind].others] < LEAST_SENT * length ||
+        culprits_find(list, victim, kind, CULPRITS_OF_SERIES) < 0)
+        return;
+    for (size_t i = 0; i < MIN(list->count, ledger->culprits); i++) {
+        struct identity *identity = list->items[i].node->who.identity;
+        double share = (double)list->items[i].time / length;
+
+        if (share < LEAST_SENT || has_culprit(&reporter->report, first, identity->name))
+            continue;
+        identity_hold(identity);
+        add_sample(reporter, (struct sample){.name = identity->name,
+                                             .kind = SAMPLE_CULPRIT + kind,
+                                             .gauge = share,
+                                             .culprit = identity});
+    }
 }
 
 static int add_cgroup(struct reporter *reporter, struct series *series)
@@ -343,7 +370,8 @@ static int add_cgroup(struct reporter *reporter, struct series *series)
         load_host_uncore(reporter);
     add_metrics(reporter, series->is_root ? SCOPE_ROOT : SCOPE_CGROUP, series,
                 &series->multiplexed[outputs->count]);
-    add_culprits(reporter, series);
+    for (int kind = 0; series->node && kind < BLAME_KIND_COUNT; kind++)
+        add_culprits(reporter, series->node, kind);
     add_cpu_counts(reporter, series, next);
     end_series(&reporter->report);
     return 0;
@@ -365,25 +393,52 @@ static int add_socket(struct reporter *reporter, struct series *series)
     return 0;
 }
 
-struct report *reporter_make(struct reporter *reporter, struct report_interval interval,
-                             size_t health_samples)
+/* Points the series that may have culprits at their nodes, or back at nothing. */
+static void link_nodes(const struct reporter *reporter, const struct frame *frame, bool links)
+{
+    for (size_t i = 0; frame && reporter->ledger->culprits && i < frame->node_count; i++) {
+        const struct frame_node *node = frame->nodes[i];
+        struct series *series =
+            node->who.is_sent && node->member_count
+                ? series_index_find(&reporter->ledger->index, node->who.identity->name)
+                : NULL;
+
+        if (series)
+            series->node = links ? node : NULL;
+    }
+}
+
+static int add_rows(struct reporter *reporter, size_t health_samples)
 {
     const struct ledger *ledger = reporter->ledger;
-    struct report *report = &reporter->report;
     struct series *series;
-
-    reporter->interval = interval;
-    report->time = interval.end + interval.wall_offset;
-    report->seconds = (double)(interval.end - interval.start) / SECOND;
-    report->row_count = report->sample_count = 0;
-    CPUSET_FOR_EACH (cpu, interval.cpus)
-        cpuset_add(&reporter->cpus, cpu);
 
     DL_FOREACH (ledger->index.active, series)
         if (add_cgroup(reporter, series) < 0)
-            return NULL;
+            return -ENOMEM;
     DL_FOREACH (ledger->sockets, series)
         if (add_socket(reporter, series) < 0)
-            return NULL;
-    return add_row(reporter, NULL, health_samples) ? report : NULL;
+            return -ENOMEM;
+    return add_row(reporter, NULL, health_samples) ? 0 : -ENOMEM;
+}
+
+int reporter_make(struct reporter *reporter, struct report_interval interval, size_t health_samples,
+                  struct report *report)
+{
+    reporter->interval = interval;
+    reporter->report = (struct report){.time = interval.end + interval.wall_offset,
+                                       .seconds = (double)(interval.end - interval.start) / SECOND};
+    reporter->row_room = reporter->sample_room = 0;
+    CPUSET_FOR_EACH (cpu, interval.cpus)
+        cpuset_add(&reporter->cpus, cpu);
+
+    link_nodes(reporter, interval.frame, interval.end > interval.start);
+    int result = add_rows(reporter, health_samples);
+    link_nodes(reporter, interval.frame, false);
+    reporter->rows_before = reporter->report.row_count;
+    reporter->samples_before = reporter->report.sample_count;
+    if (result < 0)
+        report_clear(&reporter->report);
+    *report = reporter->report;
+    return result;
 }

@@ -33,8 +33,7 @@ void series_free(struct series *series)
 {
     if (!series)
         return;
-    free(series->identity);
-    free(series->culprits);
+    identity_let_go(series->identity);
     free(series);
 }
 
@@ -80,7 +79,6 @@ void series_reset(const struct series_shape *shape, struct series *series, bool 
     }
     memset(series->lost, 0, shape->row->group_count * sizeof *series->lost);
     series->partial = false;
-    free(TAKE(series->culprits));
     series->read_before = series->read_at;
     series->read_at = 0;
     if (series->counted_from > now)

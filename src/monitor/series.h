@@ -13,13 +13,6 @@ struct series_shape {
     size_t outputs; /* values that can be multiplexed */
 };
 
-/* Someone that a series has waited behind in this interval. */
-struct culprit {
-    const struct identity *identity; /* of a series that is sent, and so outlives the interval */
-    uint64_t time;
-    uint64_t score; /* its time, less that of the culprits that it has kept out */
-};
-
 struct series {
     struct identity *identity; /* NULL until its cgroup's is known */
     unsigned members;          /* the cgroups that add to it; with none, it is sent one last time */
@@ -37,7 +30,7 @@ struct series {
     uint64_t read_at, read_before; /* if its counters were read after the end of the interval */
     uint64_t idle_since;           /* 0 until the interval in which it became idle has ended */
     uint64_t mark;                 /* for blame.c */
-    struct culprit *culprits;      /* NULL while it has none */
+    const struct frame_node *node; /* while it is reported, if it may have culprits */
     struct series *prev, *next, *next_touched;
     UT_hash_handle hh;
 

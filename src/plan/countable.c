@@ -95,6 +95,7 @@ static struct countable *get(struct countables *countables, const struct event *
     if (!made)
         return NULL;
     made->on.source = on->source;
+    made->on.number = on->number;
     made->on.pmu = on->pmu;
     made->on.kind = on->kind;
     made->on.cpus = on->cpus;

@@ -54,8 +54,10 @@ struct plan_group draft_as_group(const struct draft *draft, struct plan_counter 
     for (unsigned i = 0; i < draft->count; i++) {
         struct countable *member = draft->members[i];
 
-        counters[i] = (struct plan_counter){
-            .name = member->name, .attr = member->on.attr, .snapshot = member->snapshot};
+        counters[i] = (struct plan_counter){.name = member->name,
+                                            .number = member->on.number,
+                                            .attr = member->on.attr,
+                                            .snapshot = member->snapshot};
         if (member->probe[0]) {
             counters[i].probe = member->probe;
             counters[i].attr.config1 = (uintptr_t)member->probe;

@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "config/document.h"
 #include "events/event.h"
-#include "events/scheduler_events.h"
 #include "machine/machine.h"
 
 #define PLAN_MAX_GROUP_SIZE 64
@@ -13,6 +12,7 @@
 /* One member of one group. */
 struct plan_counter {
     char *name;                  /* of its event, for messages */
+    enum hook_number number;     /* of a scheduler event */
     struct perf_event_attr attr; /* as resolved, with precise_ip cleared */
     char *probe;                 /* what a probe's config1 points at, else NULL */
     unsigned group;
@@ -30,10 +30,7 @@ static inline bool counter_is_clock(const struct plan_counter *counter)
 /* Whether it counts nanoseconds. */
 static inline bool counter_is_time(const struct plan_counter *counter)
 {
-    if (counter->attr.type != SCHEDULER_TYPE)
-        return counter_is_clock(counter);
-    return counter->attr.config < SCHEDULER_WAITS ||
-           counter->attr.config > SCHEDULER_WAITS_OVER_100MS;
+    return number_table[counter->number].is_time || counter_is_clock(counter);
 }
 
 /* Whether its value comes from a register of a PMU or an MSR, and not from the kernel's memory. */
@@ -41,8 +38,7 @@ static inline bool counter_reads_device(const struct plan_counter *counter)
 {
     uint32_t type = counter->attr.type;
 
-    return type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT && type != SCHEDULER_TYPE &&
-           !counter->probe;
+    return type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT && !counter->probe;
 }
 
 /* Counters that the kernel schedules together, on one core type or one uncore box. */
@@ -166,6 +162,7 @@ struct plan_judge {
     /* The nanoseconds that a hardware counter takes to read, if that is slow; else 0. Can be NULL.
      */
     uint64_t (*slow_read)(void *context);
+    bool explains_gaps; /* the caller says what is left out, so that is no cause for a warning */
 };
 
 /* Loads the document, resolves it, and frees all that this took. The plan points into the

@@ -81,10 +81,10 @@ int planner_init(struct planner *planner, const struct machine *machine,
     planner->countables = (struct countables){
         .machine = machine, .allowed = &options->cpus, .model = &planner->model};
     planner->drafts = (struct drafts){.model = &planner->model, .judge = judge};
-    planner->outputs =
-        (struct outputs){.log = log,
-                         .drop_level = options->explains_gaps ? LOG_LEVEL_INFO : LOG_LEVEL_WARNING,
-                         .formulas = program_new()};
+    planner->outputs = (struct outputs){
+        .log = log,
+        .drop_level = judge && judge->explains_gaps ? LOG_LEVEL_INFO : LOG_LEVEL_WARNING,
+        .formulas = program_new()};
     planner->metrics.inputs.countables = &planner->countables;
     planner->metrics.drafts = &planner->drafts;
     planner->metrics.outputs = &planner->outputs;

@@ -1,7 +1,7 @@
 /* Reports, as collectd's value lists. */
 #pragma once
 
-#include "monitor/report.h"
+#include "frames/report.h"
 #include "plugin/pacer.h"
 
 /* Call from the pacer's job. With `labels`, each value has them as its meta data. */

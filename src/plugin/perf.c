@@ -70,7 +70,8 @@ static bool start(void)
 
     if (state.mistake.code || clock_read(CLOCK_MONOTONIC) < state.next_start)
         return false;
-    int result = monitor_open(&state.monitor, &state.options, &perf_log, &error);
+    int result = monitor_open(&state.monitor, &state.options, (struct monitor_request){0},
+                              &perf_log, &error);
     if (result < 0) {
         log_error(&perf_log, "%s%s", error.message,
                   is_mistake(&error) ? "" : "; the plugin will keep trying");
@@ -88,7 +89,7 @@ static bool start(void)
 
 static void send_interval(bool last)
 {
-    const struct report *report;
+    AUTO(frame_free) struct frame *frame = NULL;
     struct error error;
 
     /* After a slow start or a stall the daemon reads twice at once. The second read's metrics and
@@ -96,16 +97,16 @@ static void send_interval(bool last)
     if (!last && clock_read(CLOCK_MONOTONIC) < state.earliest_read)
         return;
     int result =
-        (state.begun || last ? monitor_read : monitor_begin)(state.monitor, &report, &error);
+        (state.begun || last ? monitor_read : monitor_begin)(state.monitor, &frame, &error);
     state.earliest_read = clock_read(CLOCK_MONOTONIC) + CDTIME_T_TO_NS(plugin_get_interval()) / 4;
 
     if (result == 0)
-        dispatch_report(report, state.options.labels, &state.pacer);
+        dispatch_report(&frame->report, state.options.labels, &state.pacer);
     else if (!state.read_failed)
         log_error(&perf_log, "%s; the counts will be sent with a later interval", error.message);
     state.read_failed = result < 0;
     state.begun = true;
-    if (last && result == 0 && !dispatch_await(report, state.stop_by))
+    if (last && result == 0 && !dispatch_await(&frame->report, state.stop_by))
         log_warning(&perf_log, "the last values may be lost: the writers are too slow, or a "
                                "PreCache chain hides perf_health");
 }

@@ -47,14 +47,15 @@ static void touch_pages(void)
 /* Gives our cgroup's page faults, or -1 if they were not sent. */
 static double read_faults(struct trial_run *run, struct monitor *monitor)
 {
-    const struct report *report;
+    AUTO(frame_free) struct frame *frame = NULL;
     struct error error;
     double faults = -1;
 
     inject_enable(true);
-    int result = monitor_read(monitor, &report, &error);
+    int result = monitor_read(monitor, &frame, &error);
     inject_enable(false);
-    for (size_t i = 0; result == 0 && i < report->row_count; i++) {
+    const struct report *report = result == 0 ? &frame->report : NULL;
+    for (size_t i = 0; report && i < report->row_count; i++) {
         const struct report_row *row = &report->rows[i];
 
         for (size_t j = row->first; j < row->first + row->count; j++) {
@@ -96,7 +97,8 @@ static void run_once(struct trial_run *run)
 
     inject_plan(run->number);
     inject_enable(true);
-    int result = monitor_open(&monitor, &run->options, &silent_log, &error);
+    int result =
+        monitor_open(&monitor, &run->options, (struct monitor_request){0}, &silent_log, &error);
     inject_enable(false);
     if (result < 0) {
         require(run, inject_victim(), error.message);

@@ -13,5 +13,6 @@ include tests/unit/events/local.mk
 include tests/unit/metrics/local.mk
 include tests/unit/plan/local.mk
 include tests/unit/cgroups/local.mk
+include tests/unit/frames/local.mk
 include tests/unit/monitor/local.mk
 include tests/unit/cli/local.mk

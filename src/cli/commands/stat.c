@@ -71,17 +71,17 @@ static int watch(struct monitor *monitor, struct ticker *ticker, uint64_t count,
                  struct series_lines *lines, struct error *error)
 {
     for (enum tick tick = TICK_INTERVAL; count && tick != TICK_SIGNAL;) {
-        const struct report *report;
+        AUTO(frame_free) struct frame *frame = NULL;
 
         tick = ticker_wait(ticker, -1);
         if (tick == TICK_CLOSED)
             break;
         if (tick == TICK_INPUT)
             continue;
-        if (monitor_read(monitor, &report, error) < 0)
+        if (monitor_read(monitor, &frame, error) < 0)
             return error_result(error);
-        if (lines ? series_lines_write(lines, report, stdout)
-                  : print_tables(monitor_status(monitor).plan, report))
+        if (lines ? series_lines_write(lines, &frame->report, stdout)
+                  : print_tables(monitor_status(monitor).plan, &frame->report))
             return error_oom(error);
         if (output_flush() != 0)
             break;
@@ -121,7 +121,8 @@ static int run_intervals(struct invocation *call, struct series_lines *lines, st
         return STATUS_USAGE;
     if (lines)
         setvbuf(stdout, NULL, _IONBF, 0); /* the rows come in large pieces already */
-    if (monitor_open(&monitor, &call->options, &call->log, error) < 0)
+    if (monitor_open(&monitor, &call->options, (struct monitor_request){.warns_of_unmatched = true},
+                     &call->log, error) < 0)
         return error_result(error);
     if (call->flags[CSV])
         fputs(ROWS_CSV_HEADER, stdout);

@@ -28,7 +28,7 @@ struct held_log {
 
 struct top {
     struct monitor *monitor;
-    const struct report *report;
+    struct frame *frame;
     struct ticker ticker;
     struct top_view view;
     struct held_log held;
@@ -78,16 +78,16 @@ static void write_answer(FILE *stream, const struct top *top, const struct repor
 
 static int renew_answer(struct top *top, struct error *error)
 {
-    const struct report *report;
+    AUTO(frame_free) struct frame *frame = NULL;
     size_t size;
 
-    if (monitor_read(top->watch.monitor, &report, error) < 0)
+    if (monitor_read(top->watch.monitor, &frame, error) < 0)
         return error_result(error);
     free(TAKE(top->view.answer));
 
     FILE *stream = open_memstream(&top->view.answer, &size);
     if (stream)
-        write_answer(stream, top, report);
+        write_answer(stream, top, &frame->report);
     return stream && fclose(stream) == 0 ? 0 : error_oom(error);
 }
 
@@ -102,7 +102,7 @@ static int take_question(struct top *top)
 {
     struct error error;
 
-    if (why_watch_open(&top->watch, top->options, &silent_log, &error) < 0) {
+    if (why_watch_open(&top->watch, top->options, (struct strings){0}, &silent_log, &error) < 0) {
         text_make_plain(error.message);
         top->view.answer = strdup(error.message);
     } else {
@@ -124,10 +124,11 @@ static int show(struct top *top)
     held->shown = held->messages.count;
     pthread_mutex_unlock(&held->lock);
 
-    grid_summarise(view->summary, sizeof view->summary, top->report);
-    if (grid_fill(&view->grid, monitor_status(top->monitor).plan, top->report, view->sockets) < 0 ||
-        (top->options->culprits && grid_add_culprits(&view->grid, top->report) < 0) ||
-        view_arrange(view, top->report) < 0 ||
+    grid_summarise(view->summary, sizeof view->summary, &top->frame->report);
+    if (grid_fill(&view->grid, monitor_status(top->monitor).plan, &top->frame->report,
+                  view->sockets) < 0 ||
+        (top->options->culprits && grid_add_culprits(&view->grid, &top->frame->report) < 0) ||
+        view_arrange(view, &top->frame->report) < 0 ||
         (view->asking && !view->answer && take_question(top) < 0))
         return -ENOMEM;
     view_draw(view);
@@ -141,7 +142,7 @@ static int follow(struct top *top, struct error *error)
 
         if (tick == TICK_SIGNAL || tick == TICK_CLOSED)
             return 0;
-        if (tick == TICK_INTERVAL && monitor_read(top->monitor, &top->report, error) < 0)
+        if (tick == TICK_INTERVAL && monitor_read(top->monitor, &top->frame, error) < 0)
             return error_result(error);
         if (tick == TICK_INTERVAL && top->watch.monitor && renew_answer(top, error) < 0)
             return error_result(error);
@@ -151,7 +152,7 @@ static int follow(struct top *top, struct error *error)
             if (!top->view.asking)
                 drop_question(top);
         }
-        if (top->report && show(top) < 0)
+        if (top->frame && show(top) < 0)
             return error_oom(error);
     }
 }
@@ -201,11 +202,14 @@ static int run(struct invocation *call, struct error *error)
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
         return command_misuse(call, "top needs a terminal; stat writes to pipes and files");
 
-    int result = monitor_open(&top.monitor, &call->options, &log, error) ?: run_screen(&top, error);
+    int result = monitor_open(&top.monitor, &call->options,
+                              (struct monitor_request){.warns_of_unmatched = true}, &log, error)
+                     ?: run_screen(&top, error);
     ticker_finish();
     release_messages(&top.held);
     drop_question(&top);
     grid_clear(&top.view.grid);
+    frame_free(top.frame);
     monitor_free(top.monitor);
     return result;
 }

@@ -89,12 +89,13 @@ static int choose(const struct invocation *call, const struct report *report, st
 
 static int answer(const struct invocation *call, struct why_watch *watch, struct error *error)
 {
-    const struct report *report;
+    AUTO(frame_free) struct frame *frame = NULL;
     struct why_list list = {0};
 
-    if (monitor_read(watch->monitor, &report, error) < 0)
+    if (monitor_read(watch->monitor, &frame, error) < 0)
         return error_result(error);
 
+    const struct report *report = &frame->report;
     int status = choose(call, report, &list);
     if (status >= 0 && (call->flags[JSON] ? print_json(watch, &list, report->seconds)
                                           : print_text(call, watch, &list, report->seconds)) < 0)
@@ -104,10 +105,8 @@ static int answer(const struct invocation *call, struct why_watch *watch, struct
 }
 
 /* A path is watched even if "**" or the user's patterns pass over it. */
-static int select_paths(struct invocation *call)
+static int select_paths(struct invocation *call, struct strings *patterns)
 {
-    struct strings *patterns = &call->options.cgroups;
-
     for (size_t i = 0; i < call->argument_count; i++) {
         char *path = call->arguments[i];
 
@@ -115,16 +114,15 @@ static int select_paths(struct invocation *call)
             continue;
         for (size_t length = strlen(path); length > 1 && path[length - 1] == '/';)
             path[--length] = '\0';
-        if ((!patterns->count && strings_add(patterns, "/**") < 0) ||
-            strings_add(patterns, path) < 0)
+        if (strings_add(patterns, path) < 0)
             return -ENOMEM;
-        call->options.named_cgroups++;
     }
     return 0;
 }
 
 static int run(struct invocation *call, struct error *error)
 {
+    AUTO_STRINGS struct strings paths = {0};
     __attribute__((cleanup(why_watch_close))) struct why_watch watch = {0};
     const char *seconds = call->flags[INTERVAL] ?: DEFAULT_SECONDS;
     struct ticker ticker;
@@ -132,9 +130,9 @@ static int run(struct invocation *call, struct error *error)
 
     if (ticker_init(&ticker, call, seconds) != STATUS_OK)
         return STATUS_USAGE;
-    if (select_paths(call) < 0)
+    if (select_paths(call, &paths) < 0)
         return error_oom(error);
-    if (why_watch_open(&watch, &call->options, &call->log, error) < 0)
+    if (why_watch_open(&watch, &call->options, paths, &call->log, error) < 0)
         return error_result(error);
     if (isatty(STDERR_FILENO))
         fprintf(stderr, "Watching for %s s.\n\n", seconds);

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
-#include "monitor/report.h"
+#include "frames/report.h"
 #include "plan/plan.h"
 
 /* What the command's row is called; any other but the health is a socket's. */

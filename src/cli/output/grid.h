@@ -1,7 +1,7 @@
 /* A report for people: a row for each cgroup or socket, a column for each metric and event. */
 #pragma once
 
-#include "monitor/report.h"
+#include "frames/report.h"
 #include "plan/plan.h"
 
 enum grid_format {

@@ -1,7 +1,7 @@
 /* Where a report's rows stand in the cgroup tree. */
 #pragma once
 
-#include "monitor/report.h"
+#include "frames/report.h"
 
 struct hierarchy_node {
     const struct report_row *row;

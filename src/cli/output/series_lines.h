@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "monitor/report.h"
+#include "frames/report.h"
 
 #define ROWS_CSV_HEADER "time,plugin,instance,name,value\n"
 #define ROWS_NUMBER_SIZE 32

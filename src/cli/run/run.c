@@ -57,14 +57,14 @@ static int print_report(struct counted_run *run, const struct plan *plan,
 static int follow(struct counted_run *run, struct monitor *monitor, struct error *error)
 {
     uint64_t period = run->request->period;
-    const struct report *report;
+    AUTO(frame_free) struct frame *frame = NULL;
 
     if (run->request->lines && !run->request->lines->json)
         fputs(ROWS_CSV_HEADER, run->stream);
     while (!run->child.ended && !run->write_failure) {
         child_wait(&run->child, period ? clock_read(CLOCK_MONOTONIC) + period : 0);
-        if (monitor_read(monitor, &report, error) < 0 ||
-            print_report(run, monitor_status(monitor).plan, report, error) < 0)
+        if (monitor_read(monitor, &frame, error) < 0 ||
+            print_report(run, monitor_status(monitor).plan, &frame->report, error) < 0)
             return error_result(error);
     }
     return 0;
@@ -74,12 +74,13 @@ static int count(struct counted_run *run, struct error *error)
 {
     AUTO(monitor_free) struct monitor *monitor = NULL;
     struct invocation *call = run->call;
-    const struct report *before;
+    AUTO(frame_free) struct frame *before = NULL;
 
     /* The first read keeps our own start out of the elapsed time. */
     if (own_cgroup_adopt(&run->cgroup, run->child.pid, error) < 0 ||
         select_alone(&call->options, run->cgroup.path, error) < 0 ||
-        monitor_open(&monitor, &call->options, &call->log, error) < 0 ||
+        monitor_open(&monitor, &call->options, (struct monitor_request){.warns_of_unmatched = true},
+                     &call->log, error) < 0 ||
         monitor_read(monitor, &before, error) < 0)
         return error_result(error);
 

@@ -46,15 +46,17 @@ static void keep_busy(uint64_t length)
 static int run_live(struct check_result *found, const struct log *log, struct error *error)
 {
     found->implausible = pmu_sanity_check(found->machine, &found->options->cpus, log);
-    if (monitor_open(&found->monitor, found->options, log, error) < 0)
+    if (monitor_open(&found->monitor, found->options,
+                     (struct monitor_request){.warns_of_unmatched = true}, log, error) < 0)
         return error_result(error);
     found->plan = monitor_status(found->monitor).plan;
 
     take_naps(SOFTWARE_TRIAL);
     if (uses_hardware(found->plan))
         keep_busy(MULTIPLEXED_TRIAL);
-    if (monitor_read(found->monitor, &found->report, error) < 0)
+    if (monitor_read(found->monitor, &found->frame, error) < 0)
         return error_result(error);
+    found->report = &found->frame->report;
     found->running = monitor_status(found->monitor).running;
     return 0;
 }
@@ -172,6 +174,7 @@ static int list_cgroups(struct check_result *found, const struct log *log, struc
         return error_result(error);
     if (found->names_lost)
         return error_oom(error);
+    cgroup_tree_warn_of_unmatched(found->tree);
     HASH_SORT(found->names, compare_names);
     return 0;
 }
@@ -195,6 +198,7 @@ void check_result_clear(struct check_result *found)
     HASH_RELEASE(found->names, free_name);
     free(found->modelled_running);
     cgroup_tree_free(found->tree);
+    frame_free(found->frame);
     monitor_free(found->monitor);
     plan_free(found->modelled_plan);
     machine_free(found->machine);

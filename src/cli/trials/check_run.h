@@ -24,7 +24,8 @@ struct check_result {
 
     /* On the running kernel. */
     struct monitor *monitor;
-    const struct report *report;
+    struct frame *frame;
+    const struct report *report; /* the frame's */
 
     /* On a mock. */
     struct plan *modelled_plan;

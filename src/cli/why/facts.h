@@ -1,7 +1,7 @@
 /* What one interval shows of a cgroup, and which of that stands out. */
 #pragma once
 
-#include "monitor/report.h"
+#include "frames/report.h"
 
 /* The events that an answer rests on. */
 enum why_count {

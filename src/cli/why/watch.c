@@ -47,8 +47,8 @@ static void find_gaps(struct why_watch *watch)
         add_gap(watch, "cache misses", "the PMU does not count them; --verbose says why");
 }
 
-int why_watch_open(struct why_watch *watch, const struct options *options, const struct log *log,
-                   struct error *error)
+int why_watch_open(struct why_watch *watch, const struct options *options, struct strings insisted,
+                   const struct log *log, struct error *error)
 {
     struct options *own = &watch->options;
 
@@ -58,11 +58,14 @@ int why_watch_open(struct why_watch *watch, const struct options *options, const
     own->config = document;
     own->per_cpu = false;
     own->min_age = 0;
-    own->all_culprits = true;
-    own->explains_gaps = true;
     own->culprits = MAX(own->culprits, CULPRITS_COUNTED);
 
-    if (monitor_open(&watch->monitor, own, log, error) < 0)
+    struct monitor_request request = {.judges = true,
+                                      .lists_all = true,
+                                      .explains_gaps = true,
+                                      .warns_of_unmatched = true,
+                                      .insisted = insisted};
+    if (monitor_open(&watch->monitor, own, request, log, error) < 0)
         return error_result(error);
     find_gaps(watch);
     return 0;

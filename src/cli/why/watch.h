@@ -18,6 +18,6 @@ struct why_watch {
 
 /* Takes the cgroups and the engine from `options`, but not what to count. Both they and `log`
  * outlive the watch. */
-int why_watch_open(struct why_watch *watch, const struct options *options, const struct log *log,
-                   struct error *error);
+int why_watch_open(struct why_watch *watch, const struct options *options, struct strings insisted,
+                   const struct log *log, struct error *error);
 void why_watch_close(struct why_watch *watch);

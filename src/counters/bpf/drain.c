@@ -64,7 +64,8 @@ static void drain_pairs(struct drain *drain, int cpu, unsigned bank)
         if (!pair->key)
             continue;
         sink->blame(sink->context, rows_owned(drain->rows, ENTRY_ROW(pair->key))->tracked.owner,
-                    rows_owned(drain->rows, ENTRY_NEXT(pair->key))->tracked.owner, pair->time);
+                    rows_owned(drain->rows, ENTRY_NEXT(pair->key))->tracked.owner, BLAME_CPU,
+                    pair->time);
         *pair = (struct hook_pair){0};
     }
 }

@@ -26,7 +26,7 @@ static unsigned place_number(struct hook_settings *settings, int number)
 {
     if (!settings->at[number])
         settings->at[number] = (__u16)settings->width++;
-    if (number < SCHEDULER_EVENT_COUNT)
+    if (number < NUMBER_WAIT_UNEXPLAINED)
         settings->wanted |= 1U << number;
     return settings->at[number];
 }
@@ -65,8 +65,8 @@ static void add_kinds(struct entry_layout *layout, const struct plan_row *row, b
 
             if (kind >= first && kind <= last && !layout->places[slot])
                 layout->places[slot] =
-                    kind < NUMBER_COUNT ? place_number(&layout->settings, kind)
-                                        : add_reader(layout, group, slot, (enum reader_kind)kind);
+                    kind < PLACE_COUNT ? place_number(&layout->settings, kind)
+                                       : add_reader(layout, group, slot, (enum reader_kind)kind);
         }
     }
 }
@@ -119,12 +119,12 @@ int entry_layout_init(struct entry_layout *layout, const struct engine_env *env,
         settings->pairs /= 2;
     settings->per_cpu = env->options->per_cpu;
     settings->width = 1;
-    add_kinds(layout, row, is_modern, 0, NUMBER_COUNT - 1);
+    add_kinds(layout, row, is_modern, 0, PLACE_COUNT - 1);
     if (row->read_times && budget < 1) {
         settings->budget = (__u32)MAX(budget * (1 << BUDGET_BITS), 1);
         layout->places[row->read_times] = place_number(settings, NUMBER_TIME);
         layout->places[row->read_times + 1] = place_number(settings, NUMBER_UNREAD_TIME);
-        for (int number = NUMBER_SHORT_SLICES; number < NUMBER_COUNT; number++)
+        for (int number = NUMBER_SHORT_SLICES; number < PLACE_COUNT; number++)
             place_number(settings, number);
     }
     settings->first_reader = settings->width;

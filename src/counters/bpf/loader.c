@@ -117,7 +117,7 @@ static void size_maps(struct hook *hook, const struct engine_env *env)
     __u32 cpus = (__u32)env->machine->cpu_limit;
     size_t state_size = sizeof(struct hook_cpu) + settings->readers * sizeof(struct hook_reader);
     /* Some cgroups count for sums alone, and a spare stays linked until its notice is read. */
-    __u32 links = 2 * env->options->max_cgroups + 4096 + 2 * HOOK_SPARE_ROWS;
+    __u32 links = 2 * env->options->max_cgroups + 4096 + EXTRA_CGROUPS + 2 * HOOK_SPARE_ROWS;
     bool has_sides = settings->wanted & SCHEDULER_WAIT_SIDES;
     bool has_parts = settings->wanted & SCHEDULER_WAIT_PARTS;
 

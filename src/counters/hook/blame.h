@@ -101,8 +101,8 @@ __noinline int dissolve_pair(__u32 cpu, __u64 key, __u64 time)
     __u64 *culprit = open_overflow(state, cpu, meeting.rows[1]);
     if (!victim_kin || !culprit_kin || !victim || !culprit)
         return 0;
-    add_shared(victim, SCHEDULER_WAIT_OTHERS, time);
-    add_shared(culprit, SCHEDULER_WAIT_CAUSED, time);
+    add_shared(victim, NUMBER_WAIT_OTHERS, time);
+    add_shared(culprit, NUMBER_WAIT_CAUSED, time);
 #pragma unroll
     for (int i = 0; i < HOOK_SUMS; i++)
         if (victim_kin->sums[i] && victim_kin->sums[i] == culprit_kin->sums[i])
@@ -159,9 +159,9 @@ static __always_inline void blame_row(struct hook_cpu *state, __u32 cpu, __u64 *
     __u64 key = ENTRY_KEY(victim, culprit);
 
     if (culprit == victim) {
-        add(entry, SCHEDULER_WAIT_SELF, time);
+        add(entry, NUMBER_WAIT_SELF, time);
     } else if (culprit == ROW_IDLE) {
-        add(entry, SCHEDULER_WAIT_IDLE, time);
+        add(entry, NUMBER_WAIT_IDLE, time);
     } else if (settings.wanted & SCHEDULER_WAIT_SIDES) {
         struct hook_pair *pair = pair_at(state, cpu, key, 0);
 
@@ -234,7 +234,7 @@ static __always_inline void blame(struct hook_cpu *state, __u32 cpu, __u64 *entr
     __u64 count = history->count, end = RUN(history, count)->end;
 
     if (from >= end)
-        add(entry, SCHEDULER_WAIT_SELF, to - from);
+        add(entry, NUMBER_WAIT_SELF, to - from);
     else if (to <= end && from >= RUN(history, count - 1)->end)
         blame_row(state, cpu, entry, state->row, (__u32)RUN(history, count)->row, to - from);
     else

@@ -7,7 +7,7 @@
 
 #include <linux/types.h>
 
-#include "events/scheduler_events.h"
+#include "events/numbers.h"
 
 #define HOOK_MAX_COUNTERS 512
 #define HOOK_MAX_READERS (4 * HOOK_MAX_COUNTERS)
@@ -38,25 +38,25 @@ enum {
  * there is no true sample. */
 #define STANDS_FOR(weight) (16 * ((weight)-1) + 1)
 
-/* What the hook keeps without a perf counter: the scheduler's events, and these. */
-enum hook_number {
-    NUMBER_CLOCK = SCHEDULER_EVENT_COUNT,
-    NUMBER_SWITCHES,
-    NUMBER_MIGRATIONS,
-    /* For sampling. */
-    NUMBER_TIME,
+#define SCHEDULER_ALL_WAITS (NUMBER_BIT(NUMBER_WAIT_UNEXPLAINED) - NUMBER_BIT(NUMBER_WAIT_TIME))
+#define SCHEDULER_WAIT_PARTS (SCHEDULER_ALL_WAITS & -NUMBER_BIT(NUMBER_WAIT_THROTTLED))
+#define SCHEDULER_WAIT_SIDES (SCHEDULER_ALL_WAITS & -NUMBER_BIT(NUMBER_WAIT_SELF))
+
+/* What sampling keeps in an entry, beside the numbers. */
+enum {
+    NUMBER_TIME = NUMBER_COUNT,
     NUMBER_UNREAD_TIME,
     NUMBER_SHORT_SLICES,
     NUMBER_LONG_SLICES = NUMBER_SHORT_SLICES + SLICES_NUMBERS,
-    NUMBER_COUNT = NUMBER_LONG_SLICES + SLICES_NUMBERS,
+    PLACE_COUNT = NUMBER_LONG_SLICES + SLICES_NUMBERS,
 };
 
 /* How the hook comes by the value of a perf counter. */
 enum reader_kind {
-    READER_MEMORY = NUMBER_COUNT, /* the kernel counts it in memory */
-    READER_FAULTS,                /* likewise, and each task counts its own too */
-    READER_DEVICE,                /* from a register */
-    READER_LEADER,                /* likewise, with its group's times in the next two */
+    READER_MEMORY = PLACE_COUNT, /* the kernel counts it in memory */
+    READER_FAULTS,               /* likewise, and each task counts its own too */
+    READER_DEVICE,               /* from a register */
+    READER_LEADER,               /* likewise, with its group's times in the next two */
     READER_TIME,
     READER_MEMBER, /* a device in the group of the leader before it */
 };
@@ -101,7 +101,7 @@ struct hook_settings {
     __u8 skips_idle;              /* nothing wants what devices count while the CPU idles */
     __u8 reads_times;             /* the kernel has bpf_perf_event_read_value */
     __u8 reads_memory;            /* and bpf_probe_read_kernel */
-    __u16 at[NUMBER_COUNT];       /* each number's place in an entry; 0 if it is not wanted */
+    __u16 at[PLACE_COUNT];        /* each number's place in an entry; 0 if it is not wanted */
     __u8 kinds[HOOK_MAX_READERS]; /* enum reader_kind */
 };
 

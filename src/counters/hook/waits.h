@@ -144,8 +144,8 @@ static __noinline void book_wait(struct hook_cpu *state, __u64 *entry, __u32 row
 {
     __u64 where = ENTRY_KEY(row, wait->cpu);
 
-    add(entry, SCHEDULER_WAIT_TIME, wait->time);
-    add(entry, SCHEDULER_WAIT_THROTTLED, wait->throttled);
+    add(entry, NUMBER_WAIT_TIME, wait->time);
+    add(entry, NUMBER_WAIT_THROTTLED, wait->throttled);
     if (COUNTS_PARTS) {
         state->waited += wait->time;
         blame_window(where, wait->before.from, wait->before.to, wait->time_before);
@@ -169,17 +169,17 @@ static __always_inline void book_waiting(struct hook_cpu *state, __u32 cpu, __u6
         find_throttled(task, memory, 0, &wait);
         book_wait(state, entry, state->row, &wait);
     } else {
-        add(entry, SCHEDULER_WAIT_TIME, time);
+        add(entry, NUMBER_WAIT_TIME, time);
         if (COUNTS_PARTS && time) {
             state->waited += time;
             blame(state, cpu, entry, to - time, to);
         }
     }
-    add(entry, SCHEDULER_WAITS, task->sched_info.pcount - memory->arrivals);
-    add(entry, SCHEDULER_WAITS_OVER_100US, memory->waited > 100000);
-    add(entry, SCHEDULER_WAITS_OVER_1MS, memory->waited > 1000000);
-    add(entry, SCHEDULER_WAITS_OVER_10MS, memory->waited > 10000000);
-    add(entry, SCHEDULER_WAITS_OVER_100MS, memory->waited > 100000000);
+    add(entry, NUMBER_WAITS, task->sched_info.pcount - memory->arrivals);
+    add(entry, NUMBER_WAITS_OVER_100US, memory->waited > 100000);
+    add(entry, NUMBER_WAITS_OVER_1MS, memory->waited > 1000000);
+    add(entry, NUMBER_WAITS_OVER_10MS, memory->waited > 10000000);
+    add(entry, NUMBER_WAITS_OVER_100MS, memory->waited > 100000000);
     memory->waited = memory->moved_asleep_at = 0;
 }
 
@@ -188,7 +188,7 @@ static __always_inline void book_waiting(struct hook_cpu *state, __u32 cpu, __u6
 static __always_inline void book(struct hook_cpu *state, __u32 cpu, __u64 *entry,
                                  struct task_struct *task, struct hook_task *memory)
 {
-    add(entry, SCHEDULER_RUN_TIME, task->se.sum_exec_runtime - memory->runtime);
+    add(entry, NUMBER_RUN_TIME, task->se.sum_exec_runtime - memory->runtime);
     add(entry, NUMBER_MIGRATIONS, task->se.nr_migrations != memory->migrations);
     if (COUNTS_WAITS && task->sched_info.pcount != memory->arrivals)
         book_waiting(state, cpu, entry, task, memory);

@@ -5,7 +5,7 @@
 #include "fake_kernel.h"
 
 #define DEVICES 2
-#define FIRST_DEVICE (1 + NUMBER_COUNT)
+#define FIRST_DEVICE (1 + PLACE_COUNT)
 #define WIDTH (FIRST_DEVICE + (1 + SLICE_KINDS) * DEVICES)
 
 static struct hook_settings settings;
@@ -16,7 +16,7 @@ static void set_up(void)
 {
     settings =
         (struct hook_settings){.budget = 1, .first_reader = FIRST_DEVICE, .readers = DEVICES};
-    for (int number = 0; number < NUMBER_COUNT; number++)
+    for (int number = 0; number < PLACE_COUNT; number++)
         settings.at[number] = (__u16)(1 + number);
     memset(own, 0, sizeof own);
     memset(host, 0, sizeof host);

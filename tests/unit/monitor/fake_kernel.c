@@ -244,7 +244,8 @@ int fake_try_start(const char *document)
                   fake.error.message);
     machine->calls = &fake.calls;
 
-    return monitor_start(&fake.monitor, TAKE(machine), &fake.options, &fake.log.log, &fake.error);
+    return monitor_start(&fake.monitor, TAKE(machine), &fake.options, (struct monitor_request){0},
+                         &fake.log.log, &fake.error);
 }
 
 void fake_start(const char *document)
@@ -254,6 +255,7 @@ void fake_start(const char *document)
 
 void fake_stop(void)
 {
+    frame_free(TAKE(fake.frame));
     monitor_free(TAKE(fake.monitor));
     ck_assert_uint_eq(fake.open_now, 0);
 }
@@ -299,7 +301,8 @@ void fake_plug(int cpu)
 void fake_read(double seconds)
 {
     __atomic_add_fetch(&fake.now, (uint64_t)(seconds * SECOND), __ATOMIC_RELAXED);
-    ck_assert_int_eq(monitor_read(fake.monitor, &fake.report, &fake.error), 0);
+    ck_assert_int_eq(monitor_read(fake.monitor, &fake.frame, &fake.error), 0);
+    fake.report = &fake.frame->report;
 }
 
 const struct report_row *fake_row(const char *instance)

@@ -40,7 +40,8 @@ struct fake {
     struct unit_log log;
     struct error error;
     struct monitor *monitor;
-    const struct report *report;
+    struct frame *frame;
+    const struct report *report; /* the frame's */
 };
 
 extern struct fake fake;

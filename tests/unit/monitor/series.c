@@ -61,7 +61,8 @@ START_TEST(a_count_starts_with_a_zero_at_its_beginning)
 {
     fake_setup(2);
     fake_start(CYCLES_AND_IPC);
-    ck_assert_int_eq(monitor_begin(fake.monitor, &fake.report, &fake.error), 0);
+    ck_assert_int_eq(monitor_begin(fake.monitor, &fake.frame, &fake.error), 0);
+    fake.report = &fake.frame->report;
     ck_assert_uint_eq(fake_total(SAMPLE_COUNT, "root", "cycles"), 0);
 
     fake_mkdir("/a");

@@ -165,7 +165,7 @@ struct test_judge *rig_judge(unsigned size)
 {
     static struct test_judge judge;
 
-    judge = (struct test_judge){{fits, &judge, NULL}, size, .lacking = UINT64_MAX};
+    judge = (struct test_judge){{fits, &judge, NULL, false}, size, .lacking = UINT64_MAX};
     rig.judge = &judge.judge;
     return &judge;
 }

@@ -14,7 +14,8 @@ enum sample_kind {
     SAMPLE_METRIC,
     SAMPLE_UNCORE_METRIC,
     SAMPLE_RUNNING,
-    SAMPLE_CULPRIT,
+    SAMPLE_CULPRIT, /* one for each blame_kind, in their order */
+    SAMPLE_DISK_CULPRIT,
     SAMPLE_HEALTH,
     SAMPLE_KIND_COUNT,
 };
@@ -29,6 +30,11 @@ extern const struct sample_type sample_types[SAMPLE_KIND_COUNT];
 static inline bool sample_is_count(enum sample_kind kind)
 {
     return kind <= SAMPLE_UNCORE_COUNT;
+}
+
+static inline bool sample_is_culprit(enum sample_kind kind)
+{
+    return kind == SAMPLE_CULPRIT || kind == SAMPLE_DISK_CULPRIT;
 }
 
 struct sample {
@@ -58,7 +64,7 @@ struct report_row {
     const struct identity *identity; /* NULL for health */
 };
 
-/* Times are nanoseconds since 1970. */
+/* It holds the identities of its rows and culprits. Times are nanoseconds since 1970. */
 struct report {
     uint64_t time;  /* of the read */
     double seconds; /* since the read before */
@@ -67,6 +73,8 @@ struct report {
     struct sample *samples;
     size_t sample_count;
 };
+
+void report_clear(struct report *report);
 
 /* One of the health gauges, such as "cgroups". */
 double report_health(const struct report *report, const char *name);

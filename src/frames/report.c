@@ -1,5 +1,6 @@
-#include "monitor/report.h"
+#include "frames/report.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 const struct sample_type sample_types[SAMPLE_KIND_COUNT] = {
@@ -10,6 +11,7 @@ const struct sample_type sample_types[SAMPLE_KIND_COUNT] = {
     [SAMPLE_UNCORE_METRIC] = {"perf_uncore_metric", "gauge"},
     [SAMPLE_RUNNING] = {"perf_running", "percent"},
     [SAMPLE_CULPRIT] = {"perf_culprit", "gauge"},
+    [SAMPLE_DISK_CULPRIT] = {"perf_disk_culprit", "gauge"},
     [SAMPLE_HEALTH] = {"perf_health", "gauge"},
 };
 
@@ -28,6 +30,18 @@ void sample_scale(struct sample *sample, double scale)
     sample->total = scaled(sample->total, scale);
     sample->growth = sample->total - before;
     sample->start = scaled(sample->start, scale);
+}
+
+void report_clear(struct report *report)
+{
+    for (size_t i = 0; i < report->row_count; i++)
+        identity_let_go((struct identity *)report->rows[i].identity);
+    for (size_t i = 0; i < report->sample_count; i++)
+        if (sample_is_culprit(report->samples[i].kind))
+            identity_let_go((struct identity *)report->samples[i].culprit);
+    free(report->rows);
+    free(report->samples);
+    *report = (struct report){0};
 }
 
 double report_health(const struct report *report, const char *name)
