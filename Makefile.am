@@ -33,6 +33,7 @@ include src/metrics/local.mk
 include src/plan/local.mk
 include src/cgroups/local.mk
 include src/frames/local.mk
+include src/judge/local.mk
 include src/counters/local.mk
 include src/monitor/local.mk
 include src/plugin/local.mk
