@@ -15,11 +15,6 @@ static void move(struct cgroup_tree *tree, struct tree_node *node, enum cgroup_s
     if (old == state)
         return;
     tree->has_room |= (old == CGROUP_WAITING || old == CGROUP_NAMED) && state != CGROUP_NAMED;
-    /* An identity changes only in other states. */
-    if (old == CGROUP_NAMED)
-        tree->unnamed -= node->cgroup.identity->by_id;
-    if (state == CGROUP_NAMED)
-        tree->unnamed += node->cgroup.identity->by_id;
     DL_DELETE(tree->queues[old], node);
     tree->lengths[old]--;
     node->cgroup.state = state;
@@ -123,7 +118,7 @@ static bool feeds_sum(const struct tree_node *node)
     for (size_t i = 0; i < IDENTITY_SUMS; i++)
         if (node->cgroup.sums[i])
             return true;
-    return node->cgroup.unplaced || feeds_pod(node);
+    return node->awaits_sums || feeds_pod(node);
 }
 
 static enum name_standing recall(struct cgroup_tree *tree, struct identity *identity)

@@ -35,18 +35,9 @@ void identity_let_go(struct identity *identity);
 /* Whether it is part of sums; it then gives the fields of the `index`th, narrowest first. */
 bool identity_sum(const struct identity *identity, size_t index, struct identity *sum);
 
-/* As bits. A user's pods are in none of the host's sums. */
-enum sum_owner {
-    SUMS_OF_HOST = 1,
-    SUMS_OF_USERS = 2,
-};
-
-/* 0 unless it is a sum. */
-static inline enum sum_owner identity_sum_owner(const struct identity *identity)
+static inline bool identity_is_sum(const struct identity *identity)
 {
-    if (identity->kind != KIND_WORKLOAD && identity->kind != KIND_NAMESPACE)
-        return 0;
-    return identity->user ? SUMS_OF_USERS : SUMS_OF_HOST;
+    return identity->kind == KIND_WORKLOAD || identity->kind == KIND_NAMESPACE;
 }
 
 bool identity_equals(const struct identity *a, const struct identity *b);

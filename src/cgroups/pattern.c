@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "cgroups/tree_node.h"
 
@@ -177,4 +178,29 @@ bool patterns_match_path(struct patterns *patterns, const struct tree_node *node
 bool patterns_match_identity(struct patterns *patterns, const struct identity *identity)
 {
     return match(patterns, NULL, identity);
+}
+
+/* A glob over titles may be one over their last parts, unless it starts with a kind. */
+static bool may_match_kind(const struct pattern *pattern, enum kind kind)
+{
+    char start[SERIES_NAME_SIZE];
+
+    for (enum kind each = KIND_POD; pattern->for_titles && each < KIND_COUNT; each++) {
+        const char *rest = text_after(pattern->text, name_of_kind(each));
+
+        if (rest && (*rest == '/' || text_after(rest, "__")))
+            return each == kind;
+    }
+    size_t length = (size_t)snprintf(start, sizeof start, "%s__", name_of_kind(kind));
+    if (text_is_glob(pattern->text))
+        length = MIN(length, strcspn(pattern->text, "*?["));
+    return pattern->for_titles || strncmp(pattern->text, start, length) == 0;
+}
+
+bool patterns_may_match_kind(const struct patterns *patterns, enum kind kind)
+{
+    for (size_t i = 0; i < patterns->count; i++)
+        if (*patterns->items[i].text != '/' && may_match_kind(&patterns->items[i], kind))
+            return true;
+    return false;
 }

@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "base/log.h"
+#include "cgroups/name.h"
 
 struct identity;
 struct tree_node;
@@ -30,6 +31,9 @@ void patterns_clear(struct patterns *patterns);
 
 bool patterns_match_path(struct patterns *patterns, const struct tree_node *node);
 bool patterns_match_identity(struct patterns *patterns, const struct identity *identity);
+
+/* Whether one over names could match some container of this kind. */
+bool patterns_may_match_kind(const struct patterns *patterns, enum kind kind);
 
 /* Of each that has matched nothing so far, unless patterns_add() has warned of it. */
 void patterns_warn_of_unmatched(const struct patterns *patterns, const char *option,

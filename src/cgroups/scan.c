@@ -188,6 +188,7 @@ static int read_folder(struct tree_walk *walk, struct tree_node *node)
     AUTO_CLOSE int fd = cgroup_tree_open(walk->tree, &node->cgroup);
     int result = list_children(&listing, fd);
 
+    tree_node_set_unlisted(walk->tree, node, result == -EACCES);
     if (result < 0)
         return result;
     remove_missing(walk, node, &listing);

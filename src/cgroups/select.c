@@ -12,8 +12,21 @@ static void end_search(struct cgroup_tree *tree, struct tree_node *node)
         finder_end(tree->finder, TAKE(node->search));
 }
 
+static void set_unnamed(struct cgroup_tree *tree, struct tree_node *node, bool unnamed)
+{
+    tree->unnamed += unnamed - node->unnamed;
+    node->unnamed = unnamed;
+}
+
+/* Its name is looked for, and is missed, whatever is selected. */
+static bool is_nodes_pod(const struct cgroup_tree *tree, const struct tree_node *node)
+{
+    return node->form.kind == KIND_POD && !node->form.minor && tree->options->container_names;
+}
+
 void select_forget(struct cgroup_tree *tree, struct tree_node *node)
 {
+    set_unnamed(tree, node, false);
     end_search(tree, node);
     free(TAKE(node->answer.identity));
     identity_let_go(TAKE(node->cgroup.own));
@@ -35,11 +48,9 @@ static void tell_pod(struct cgroup_tree *tree, const struct tree_node *node)
 
 /* A cgroup that is made during the first scan looks like one that is very old. A pod that really is
  * has containers, which shorten its wait. */
-static int64_t first_deadline(const struct tree_node *node)
+static int64_t birth_of_pod(const struct tree_node *node)
 {
-    if (node->form.kind != KIND_POD)
-        return node->born + NAME_WAIT;
-    return (node->born == LONG_AGO ? node->found : node->born) + EMPTY_POD_WAIT;
+    return node->born == LONG_AGO ? node->found : node->born;
 }
 
 /* Patterns over paths need the ancestors, which may be gone by the time that the name comes. */
@@ -53,11 +64,15 @@ static void match_path(struct cgroup_tree *tree, struct tree_node *node)
     node->form.minor = minor;
     node->insisted = patterns_match_path(&tree->insisted, node);
     bool may_match = node->by_path || tree->selected.has_names;
+    bool needs_name = may_match || is_nodes_pod(tree, node);
     node->cgroup.is_ignored =
-        (may_match || tree->counts_all) && patterns_match_path(&tree->ignored, node);
+        (needs_name || tree->counts_all) && patterns_match_path(&tree->ignored, node);
+    node->awaits_sums = may_match && !node->cgroup.is_ignored && node->form.kind == KIND_POD &&
+                        tree->options->container_names;
     node->decided = !tree->counts_all && !tree->insisted.has_names && !node->insisted &&
-                    (!may_match || node->cgroup.is_ignored);
-    node->name_deadline = first_deadline(node);
+                    (!needs_name || node->cgroup.is_ignored);
+    node->name_deadline =
+        node->form.kind == KIND_POD ? birth_of_pod(node) + EMPTY_POD_WAIT : node->born + NAME_WAIT;
     node->matched = true;
 }
 
@@ -75,8 +90,8 @@ static void explain_id(struct cgroup_tree *tree, const struct tree_node *node)
     if (!tree->warned.unnamed)
         log_info(
             tree->log,
-            "no name was found for %.400s, so it and any like it go by their id, and no "
-            "sum of pods is sent while such a pod works: reading the runtime's files "
+            "no name was found for %.400s, so it and any like it go by their id, and such "
+            "a pod is in no sum: reading the runtime's files "
             "takes root or CAP_DAC_READ_SEARCH, and in a container their folder under HostRoot",
             node->path);
     tree->warned.unnamed = true;
@@ -112,6 +127,16 @@ static bool set_sums(struct cgroup_tree *tree, struct tree_node *node, const str
     return whole;
 }
 
+/* For one that goes by its id. Its name might have got it a series that its id does not. */
+static bool name_is_missed(struct cgroup_tree *tree, const struct tree_node *node)
+{
+    if (node->cgroup.identity || node->cgroup.is_ignored)
+        return node->cgroup.identity;
+    return is_nodes_pod(tree, node) || (!node->answer.final && !node->form.minor &&
+                                        patterns_may_match_kind(&tree->selected, node->form.kind) &&
+                                        !patterns_match_identity(&tree->ignored, node->cgroup.own));
+}
+
 static void take_answer(struct cgroup_tree *tree, struct tree_node *node)
 {
     struct identity *own = TAKE(node->answer.identity) ?: identity_by_path(tree, node);
@@ -125,14 +150,14 @@ static void take_answer(struct cgroup_tree *tree, struct tree_node *node)
         explain_id(tree, node);
     else if (node->answered)
         end_search(tree, node);
-    if (!own->by_id)
-        node->cgroup.unplaced = 0;
+    node->awaits_sums &= own->by_id;
     node->insisted |= patterns_match_identity(&tree->insisted, own);
     identity_let_go(node->cgroup.own);
     node->cgroup.own = own;
     node->cgroup.identity = node->insisted || is_selected(tree, node, own, by_path) ? own : NULL;
     node->cgroup.is_ignored |=
         tree->counts_all && !own->by_id && patterns_match_identity(&tree->ignored, own);
+    set_unnamed(tree, node, own->by_id && name_is_missed(tree, node));
     node->decided = true;
 }
 
@@ -160,16 +185,16 @@ void select_decide(struct cgroup_tree *tree, struct tree_node *node, uint64_t no
     if (!node->matched) {
         node->found = (int64_t)now;
         match_path(tree, node);
-        if ((node->by_path || tree->selected.has_names) && !node->cgroup.is_ignored && has_name &&
-            node->form.kind == KIND_POD)
-            node->cgroup.unplaced =
-                path_query(node->path, &node->form).user ? SUMS_OF_USERS : SUMS_OF_HOST;
         tell_pod(tree, node);
     }
     if (node->removed && node->name_deadline > (int64_t)now + NAME_WAIT)
         node->name_deadline = (int64_t)now + NAME_WAIT;
     if (!node->decided && (!has_name || search(tree, node, (int64_t)now)))
         take_answer(tree, node);
+    /* An empty pod waits longer before it goes by its id. */
+    if (!node->decided && is_nodes_pod(tree, node) && !node->cgroup.is_ignored &&
+        (node->answered || (int64_t)now >= node->found + NAME_WAIT))
+        set_unnamed(tree, node, (int64_t)now >= birth_of_pod(node) + NAME_WAIT);
 }
 
 struct tree_node *select_next_answered(struct cgroup_tree *tree)

@@ -1,4 +1,4 @@
-/* Who a cgroup is, and whether the patterns select it: sets its `identity`, `sums` and `unplaced`,
+/* Who a cgroup is, and whether the patterns select it: sets its `identity` and `sums`,
  * and then `decided`. What fails for lack of memory is tried again by the next call. */
 #pragma once
 

@@ -95,12 +95,24 @@ const struct cgroup_mount *cgroup_tree_mount(const struct cgroup_tree *tree)
     return &tree->mount;
 }
 
+/* Nobody knows how many cgroups are below these, so each stands for one. */
+static unsigned count_unlisted(const struct cgroup_tree *tree)
+{
+    unsigned count = 0;
+
+    for (const struct tree_node *node = tree->unlisted ? tree->nodes : NULL; node;
+         node = node->hh.next)
+        count += node->unlisted && !node->cgroup.is_ignored &&
+                 (node->by_path || (tree->selected.has_names && !node->form.minor));
+    return count;
+}
+
 struct cgroup_census cgroup_tree_census(const struct cgroup_tree *tree)
 {
     return (struct cgroup_census){
         .named = tree->lengths[CGROUP_NAMED],
         .waiting = tree->lengths[CGROUP_WAITING] + tree->lengths[CGROUP_PENDING],
-        .skipped = tree->lengths[CGROUP_SKIPPED],
+        .skipped = tree->lengths[CGROUP_SKIPPED] + count_unlisted(tree),
         .unnamed = tree->unnamed,
     };
 }

@@ -32,7 +32,6 @@ struct cgroup {
     struct identity *own;  /* who it is; NULL unless that is known and wanted */
     struct identity *identity;            /* the same if it is selected, and else NULL */
     struct identity *sums[IDENTITY_SUMS]; /* the same for the series that it shares */
-    enum sum_owner unplaced; /* of a pod whose namespace is not known: whose sums may lack it */
     enum cgroup_state state;
     bool is_ignored;
     bool is_extra; /* it is counted only as every cgroup is, and for no series */
@@ -80,8 +79,8 @@ struct cgroup_listener {
 struct cgroup_census {
     unsigned named;   /* have series */
     unsigned waiting; /* for MinAge, or for their names */
-    unsigned skipped; /* selected, but past MaxCgroups or refused by the listener */
-    unsigned unnamed; /* containers that go by their id */
+    unsigned skipped; /* selected, but past MaxCgroups, refused, or with children out of reach */
+    unsigned unnamed; /* pods, and containers that may be selected, whose names are overdue */
 };
 
 /* Finds the mount and checks the patterns; the tree is empty until the first scan.

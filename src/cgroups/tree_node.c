@@ -15,7 +15,7 @@ struct tree_node *tree_node_find(const struct cgroup_tree *tree, uint64_t id)
     return node;
 }
 
-static int refuse_deep(struct cgroup_tree *tree, const struct tree_node *parent)
+static int refuse_deep(struct cgroup_tree *tree, struct tree_node *parent)
 {
     if (!tree->warned.deep)
         log_warning(tree->log,
@@ -23,6 +23,8 @@ static int refuse_deep(struct cgroup_tree *tree, const struct tree_node *parent)
                     "%.200s",
                     PATH_MAX, parent ? parent->path : "/");
     tree->warned.deep = true;
+    if (parent)
+        tree_node_set_unlisted(tree, parent, true);
     return -ENAMETOOLONG;
 }
 
@@ -94,6 +96,7 @@ void tree_node_remove(struct cgroup_tree *tree, struct tree_node *node, uint64_t
     DL_FOREACH_SAFE2 (node->children, child, next, next_sibling)
         tree_node_remove(tree, child, now);
     watch_remove(tree, node);
+    tree_node_set_unlisted(tree, node, false);
     if (node->prev_kin)
         leave_kin(tree, node);
     DL_DELETE2(tree_node_parent(node)->children, node, prev_sibling, next_sibling);

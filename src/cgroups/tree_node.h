@@ -26,11 +26,15 @@ struct tree_node {
     bool by_path_if_minor : 1;
     bool insisted : 1;
     bool answered : 1;
-    bool decided : 1;   /* its identity and sums are set */
-    bool counted : 1;   /* the listener has taken it */
-    bool announced : 1; /* and has been told who it is */
-    bool removed : 1;   /* and is kept until its name comes */
-    bool seen : 1;      /* while its parent's folder is compared with the tree */
+    bool decided : 1;     /* its identity and sums are set */
+    bool awaits_sums : 1; /* a pod without a name, whose work is kept for the sums that it may join
+                           */
+    bool unnamed : 1;     /* as in the census */
+    bool unlisted : 1;    /* it has children that cannot be listed, or whose paths are too long */
+    bool counted : 1;     /* the listener has taken it */
+    bool announced : 1;   /* and has been told who it is */
+    bool removed : 1;     /* and is kept until its name comes */
+    bool seen : 1;        /* while its parent's folder is compared with the tree */
     char path[];
 };
 
@@ -48,11 +52,11 @@ struct cgroup_tree {
     unsigned lengths[CGROUP_STATE_COUNT];
     unsigned counted, extras; /* the second is part of the first */
     bool counts_all;
-    unsigned unnamed;   /* have series, and go by their id */
-    bool has_room;      /* skipped cgroups are worth offering again */
-    bool listener_full; /* it has refused a cgroup for lack of descriptors */
-    bool pods_changed;  /* a pod's counting has started or stopped */
-    bool stale;         /* a change was missed */
+    unsigned unnamed, unlisted; /* the nodes with those marks */
+    bool has_room;              /* skipped cgroups are worth offering again */
+    bool listener_full;         /* it has refused a cgroup for lack of descriptors */
+    bool pods_changed;          /* a pod's counting has started or stopped */
+    bool stale;                 /* a change was missed */
 
     int inotify;
     bool polling; /* inotify failed */
@@ -90,6 +94,13 @@ static inline int tree_node_child_path(const struct cgroup_tree *tree, char path
 /* Makes a node in CGROUP_FOUND; the root has no parent and the component "". */
 int tree_node_add(struct cgroup_tree *tree, struct tree_node **out, uint64_t id,
                   struct tree_node *parent, const char *component, int64_t born);
+
+static inline void tree_node_set_unlisted(struct cgroup_tree *tree, struct tree_node *node,
+                                          bool unlisted)
+{
+    tree->unlisted += unlisted - node->unlisted;
+    node->unlisted = unlisted;
+}
 
 /* Removes its descendants too, and tells the listener. */
 void tree_node_remove(struct cgroup_tree *tree, struct tree_node *node, uint64_t now);

@@ -14,7 +14,6 @@ void account_let_go(struct ledger *ledger, struct account *account)
 {
     if (!account || --account->holders > 0)
         return;
-    ledger->sums_partial |= account->worked ? account->unplaced : 0;
     for (size_t i = 0; i < ACCOUNT_SUMS; i++)
         if (account->sums[i])
             series_index_leave(&ledger->index, account->sums[i]);
@@ -76,7 +75,6 @@ static int on_wanted(void *context, struct cgroup *cgroup)
     account->series = series;
     account->cgroup = cgroup;
     account->holders = 2;
-    account->unplaced = cgroup->unplaced;
     ledger->generation++;
     account_relate(ledger, account);
     DL_APPEND(ledger->accounts, account);
@@ -119,7 +117,6 @@ static int join_series(struct ledger *ledger, struct account *account, const str
             return -ENOMEM;
         series_index_publish(&ledger->index, account->sums[i]);
     }
-    account->unplaced = cgroup->unplaced;
     if (changes && change_series(ledger, account, identity) < 0)
         return -ENOMEM;
     account->series->is_root = !cgroup->parent;
@@ -169,7 +166,6 @@ static void on_missed(void *context, const struct cgroup *pod)
 {
     struct ledger *ledger = context;
 
-    ledger->sums_partial |= pod->unplaced;
     if (pod->user)
         withhold(ledger, pod->identity);
     for (size_t i = 0; i < ACCOUNT_SUMS; i++)

@@ -16,9 +16,7 @@ struct account {
     struct account *above; /* its nearest counted ancestor */
     struct account *pod;   /* that it adds to from outside, or NULL */
     uint64_t generation;
-    unsigned holders;        /* the tree, the engine, and the accounts whose pod it is */
-    enum sum_owner unplaced; /* as its cgroup */
-    bool worked;             /* in this interval, while it was unplaced */
+    unsigned holders; /* the tree, the engine, and the accounts whose pod it is */
     /* For frames. */
     struct frame_who who;
     struct frame_node *node; /* in the frame of that serial */

@@ -27,10 +27,6 @@ static void add_to_account(struct ledger *ledger, struct account *account, const
     for (size_t i = 0; i < ACCOUNT_SUMS; i++)
         if (account->sums[i])
             add_row(ledger, account->sums[i], growth);
-    for (unsigned slot = 0; account->unplaced && slot < ledger->cgroup_shape.row->counter_count;
-         slot++)
-        account->worked |= growth[slot] > 0;
-    ledger->any_worked |= account->worked;
 }
 
 /* Where the growth includes that of descendants, it is taken from the parent's own. */
@@ -189,12 +185,6 @@ void ledger_clear(struct ledger *ledger)
 
 static void begin_interval(struct ledger *ledger, uint64_t now)
 {
-    struct account *account;
-
-    DL_FOREACH (ledger->any_worked ? ledger->accounts : NULL, account)
-        account->worked = false;
-    ledger->any_worked = false;
-    ledger->sums_partial = 0;
     ledger->interval_start = now;
     for (size_t i = 0; i < ledger->plan->group_count; i++)
         ledger->losses[i].for_all = ledger->losses[i].for_some = false;
@@ -216,16 +206,11 @@ void ledger_restart(struct ledger *ledger, uint64_t now)
 
 void ledger_fill(struct ledger *ledger)
 {
-    const struct account *account;
     struct series *series;
 
-    DL_FOREACH (ledger->any_worked ? ledger->accounts : NULL, account)
-        ledger->sums_partial |= account->worked ? account->unplaced : 0;
     DL_FOREACH (ledger->index.active, series) {
         series_prefetch(&ledger->cgroup_shape, series);
         series_fill(&ledger->cgroup_shape, series);
-        series->partial |= ledger->sums_partial && series->published &&
-                           (ledger->sums_partial & identity_sum_owner(series->identity));
     }
     DL_FOREACH (ledger->sockets, series)
         series_fill(&ledger->socket_shape, series);

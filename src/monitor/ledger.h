@@ -22,9 +22,7 @@ struct ledger {
     struct series *sockets; /* a list */
     struct account *accounts;
     uint64_t interval_start;
-    bool any_worked;       /* of the accounts */
-    unsigned sums_partial; /* the sum_owners whose unplaced pods have worked in this interval */
-    uint64_t generation;   /* grows when an account opens or closes */
+    uint64_t generation;         /* grows when an account opens or closes */
     struct group_losses *losses; /* for each plan group */
     unsigned loss_count;
     int slots[NUMBER_COUNT]; /* each number's in the core row, or -1 */

@@ -113,7 +113,7 @@ static struct series *add(struct series_index *index, const struct identity *ide
 
 static void count_sent(struct series_index *index, const struct series *series)
 {
-    index->sent_count += series->published && !identity_sum_owner(series->identity);
+    index->sent_count += series->published && !identity_is_sum(series->identity);
 }
 
 static void add_member(struct series_index *index, struct series *series,

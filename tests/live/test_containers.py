@@ -204,25 +204,51 @@ def is_sent(daemon, series):
     return daemon.counts(series, GETPPID)[-1].time >= daemon.counts("root", GETPPID)[-2].time
 
 
-def test_no_namespace_is_sent_while_a_pod_without_a_name_works(host, monitor, engine):
-    host.pod("shop", "web-0", "app")
+@pytest.mark.parametrize("own_series", [False, True])
+def test_a_pod_without_a_name_holds_no_sum_back_and_joins_later(host, monitor, engine, own_series):
+    app, _ = host.pod("shop", "web-0", "app")
     uid = "0c5e3b1a-7f2d-4c8e-9a61-3d2f8b7c4e10"
     pod = host.cgroup.make(f"kubepods/pod{uid}")
     make_old(host.cgroup)
-    daemon = monitor(Engine=engine, Cgroup=["namespace__*", "workload__*", "pod__*"])
-    assert is_sent(daemon, "namespace__shop") and is_sent(daemon, "pod__0c5e3b1a")
-    work = pod.start("repeat", 100000, "getppid", 1, "sleep", 1)
-    daemon.settle(reads=4)
-    assert not is_sent(daemon, "namespace__shop") and not is_sent(daemon, "workload__shop__web")
-    work.kill()
-    work.communicate()
+    patterns = ["namespace__*", "workload__*"] + ["pod__*"] * own_series
+    daemon = monitor(Engine=engine, Cgroup=patterns)
+    for cgroup in app, pod, app, pod:
+        cgroup.run("getppid", 500)
+        daemon.settle()
+    assert_calls(daemon, {"namespace__shop": 1000, "workload__shop__web": 1000})
+    assert_has_no_gap(daemon, "namespace__shop")
+    assert daemon.health("cgroups_unnamed") == 1
 
     host.write(f"/var/log/pods/shop_late_{uid}/log")
-    daemon.watch("pod__shop__late")
+    daemon.watch("workload__shop__late")
     pod.run("getppid", 7)
-    before = daemon.total("pod__0c5e3b1a", GETPPID)
-    assert_calls(daemon, {"pod__shop__late": 7, "namespace__shop": before + 7})
-    assert before > 0 and daemon.health("cgroups_unnamed") == 0
+    expected = {"workload__shop__late": 1007, "namespace__shop": 2007}
+    if own_series:
+        expected |= {"pod__0c5e3b1a": 1000, "pod__shop__late": 7}
+    assert_calls(daemon, expected)
+    assert daemon.health("cgroups_unnamed") == 0
+
+
+def assert_has_no_gap(daemon, series):
+    times = [point.time for point in daemon.counts(series, GETPPID)]
+    roots = [point.time for point in daemon.counts("root", GETPPID)]
+    assert len(times) > 4 and len(times) >= len(roots) - 1
+
+
+def test_a_cluster_in_a_container_is_not_this_nodes(host, monitor, engine, tmp_path):
+    app, _ = host.pod("shop", "web-0", "app")
+    node = host.cgroup.make(f"docker/{secrets.token_hex(32)}/kubelet.slice")
+    inner, _ = Host(tmp_path / "kind", None, node, folders=()).pod("shop", "web-1", "app")
+    make_old(host.cgroup)
+    daemon = monitor(Engine=engine, Cgroup=["namespace__*", "pod__*"])
+    for cgroup in app, inner, app, inner:
+        cgroup.run("getppid", 500)
+        daemon.settle()
+
+    assert_calls(daemon, {"namespace__shop": 1000})
+    assert_has_no_gap(daemon, "namespace__shop")
+    assert daemon.cgroups() == {"root", "namespace__shop", "pod__shop__web-0"}
+    assert daemon.health("cgroups_unnamed") == 0
 
 
 @pytest.mark.parametrize("selected", [True, False])
@@ -272,17 +298,6 @@ def test_a_pod_that_had_to_wait_for_room_includes_its_outside_container(host, mo
     app.run("getppid", 1000)
 
     assert_calls(daemon, {"k8s__shop__web-0__app": 1001, "pod__shop__web-0": 1000})
-
-
-def test_a_users_pod_without_a_name_withholds_no_sum_of_the_host(host, monitor, engine):
-    host.pod("shop", "web-0", "app")
-    pod = host.cgroup.make(f"user.slice/user-1000.slice/kubepods/pod{secrets.token_hex(16)}")
-    daemon = monitor(Engine=engine, Cgroup="namespace__*")
-    work = pod.start("repeat", 100000, "getppid", 1, "sleep", 1)
-    daemon.settle(reads=4)
-    assert is_sent(daemon, "namespace__shop")
-    work.kill()
-    work.communicate()
 
 
 def test_in_a_container_the_series_are_those_of_the_host(host, monitor, engine):

@@ -71,7 +71,8 @@ static void describe_cgroups(FILE *out, const struct check_result *found)
     }
     fprintf(out, "%u with series", census.named);
     if (census.unnamed)
-        fprintf(out, ", %u of them containers that go by their id", census.unnamed);
+        fprintf(out, ", %u pod%s or container%s without a name", census.unnamed,
+                plural(census.unnamed), plural(census.unnamed));
     if (census.waiting)
         fprintf(out, ", %u more waiting for MinAge or a name", census.waiting);
     if (census.skipped)

@@ -72,7 +72,7 @@ struct hierarchy_node *hierarchy_make(const struct report *report)
         const struct identity *identity = report->rows[i].identity;
 
         nodes[i].row = &report->rows[i];
-        if (identity && identity->path && !identity_sum_owner(identity))
+        if (identity && identity->path && !identity_is_sum(identity))
             paths[count++] = (struct known_path){identity->path, &nodes[i]};
     }
     qsort(paths, count, sizeof *paths, compare_paths);

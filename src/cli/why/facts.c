@@ -181,7 +181,7 @@ int why_list_worst(struct why_list *list, const struct report *report)
         for (size_t i = 0; i < report->row_count; i++) {
             struct why_facts facts = why_facts_of(report, &report->rows[i]);
 
-            if (nodes[i].leaf == leaves && facts.identity && !identity_sum_owner(facts.identity) &&
+            if (nodes[i].leaf == leaves && facts.identity && !identity_is_sum(facts.identity) &&
                 !is_inside_leaf(&nodes[i]) && (why_findings(&own[i]) & why_findings(&facts)) &&
                 add(list, &facts) < 0)
                 return -ENOMEM;

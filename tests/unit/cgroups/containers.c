@@ -244,6 +244,56 @@ START_TEST(a_container_that_goes_by_its_id_still_takes_its_name)
 }
 END_TEST
 
+#define DOCKER "/docker/" ID_A
+
+/* No file has a name. */
+static const struct {
+    const char *cgroup, *selected, *ignored;
+    unsigned unnamed;
+} nameless[] = {
+    {POD, "", "", 1},
+    {POD, "workload__* namespace__*", "", 1},
+    {POD, "pod__shop__*", "", 1},
+    {POD, "/kubepods/**", "pod__*", 1},
+    {POD, "/", "", 1},
+    {POD, "namespace__*", "/kubepods/**", 0},
+    {POD "/" ID_A, "workload__* namespace__*", "", 1},
+    {POD "/" ID_A, "k8s__shop__*", "", 2},
+    {POD "/" ID_A, "k8s/shop/*", "", 2},
+    {POD "/" ID_A, "", "", 2},
+    {DOCKER, "docker__web", "", 1},
+    {DOCKER, "*web", "", 1},
+    {DOCKER, "my.web", "", 1},
+    {DOCKER, "*", "docker__*", 0},
+    {DOCKER, "/", "", 0},
+    {DOCKER, "k8s/shop/* system_slice__*", "", 0},
+    {DOCKER POD "/" ID_B, "pod__* k8s__* namespace__*", "", 0},
+    {"/lxc/a" DOCKER, "docker__web", "", 0},
+};
+
+START_TEST(what_lacks_a_name_shows_after_ten_seconds_whatever_is_selected)
+{
+    host.options.min_age = _i % 2 * 3600;
+    host_patterns(&host.options.cgroups, nameless[_i / 2].selected);
+    host_patterns(&host.options.ignore_cgroups, nameless[_i / 2].ignored);
+    host_start();
+    host_make(nameless[_i / 2].cgroup);
+    host_scan();
+    host_wait(9);
+    ck_assert_uint_eq(cgroup_tree_census(host.tree).unnamed, 0);
+    for (int seconds = 1; seconds <= 1000; seconds *= 1000) {
+        host_wait(seconds);
+        ck_assert_uint_eq(cgroup_tree_census(host.tree).unnamed, nameless[_i / 2].unnamed);
+    }
+
+    AUTO_FREE char *top =
+        strndup(nameless[_i / 2].cgroup, 1 + strcspn(nameless[_i / 2].cgroup + 1, "/"));
+    cgroup_tree_remove(host.tree, host_id(top), host.now);
+    host_wait(10);
+    ck_assert_uint_eq(cgroup_tree_census(host.tree).unnamed, 0);
+}
+END_TEST
+
 START_TEST(a_removed_container_waits_for_its_name_only_so_long)
 {
     host_start();
@@ -528,6 +578,8 @@ TCase *container_tests(void)
     tcase_add_loop_test(tests, each_runtime_gives_its_names, 0, ARRAY_COUNT(runtimes));
     tcase_add_loop_test(tests, by_default_no_series_holds_a_random_id, 0, ARRAY_COUNT(with_ids));
     tcase_add_test(tests, a_container_that_goes_by_its_id_still_takes_its_name);
+    tcase_add_loop_test(tests, what_lacks_a_name_shows_after_ten_seconds_whatever_is_selected, 0,
+                        2 * ARRAY_COUNT(nameless));
     tcase_add_test(tests, a_removed_container_waits_for_its_name_only_so_long);
     tcase_add_test(tests, machined_names_the_unit_of_a_machine);
     tcase_add_loop_test(tests, links_resolve_inside_the_root, 0, ARRAY_COUNT(links));

@@ -1,5 +1,6 @@
 #include "host.h"
 
+#include <limits.h>
 #include <stdio.h>
 
 static const char *const selections[][3] = {
@@ -187,6 +188,25 @@ START_TEST(a_listener_that_was_out_of_memory_is_asked_again)
 }
 END_TEST
 
+START_TEST(cgroups_that_are_out_of_reach_count_as_skipped_if_they_may_be_selected)
+{
+    static const char *const patterns[] = {"/**", "docker__*", "/other"};
+    char component[NAME_MAX + 1];
+    uint64_t top = UINT64_C(1) << 60, id = top;
+
+    host_patterns(&host.options.cgroups, patterns[_i]);
+    host_start();
+    memset(component, 'x', NAME_MAX);
+    component[NAME_MAX] = '\0';
+    while (cgroup_tree_add(host.tree, id, id == top ? host_id("/") : id - 1, component, host.now))
+        id++;
+    host_wait(1);
+    ck_assert_uint_eq(cgroup_tree_census(host.tree).skipped, _i < 2);
+    cgroup_tree_remove(host.tree, top, host.now);
+    ck_assert_uint_eq(cgroup_tree_census(host.tree).skipped, 0);
+}
+END_TEST
+
 TCase *selection_tests(void)
 {
     TCase *tests = host_case("selection");
@@ -203,5 +223,7 @@ TCase *selection_tests(void)
     tcase_add_test(tests, a_refused_cgroup_is_offered_again_only_when_one_goes);
     tcase_add_test(tests, a_newcomer_does_not_take_what_a_refused_cgroup_waits_for);
     tcase_add_loop_test(tests, a_listener_that_was_out_of_memory_is_asked_again, 0, 2);
+    tcase_add_loop_test(
+        tests, cgroups_that_are_out_of_reach_count_as_skipped_if_they_may_be_selected, 0, 3);
     return tests;
 }
