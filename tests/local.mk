@@ -7,6 +7,13 @@ CLEANFILES += workload
 workload: tests/support/workload.c
 	$(AM_V_CCLD)$(CC) $(DEFS) $(AM_CFLAGS) -O2 -o $@ $(srcdir)/tests/support/workload.c
 
+if HAVE_FUSE
+noinst_SCRIPTS += slow-file
+endif
+CLEANFILES += slow-file
+slow-file: tests/support/slow_file.c
+	$(AM_V_CCLD)$(CC) $(DEFS) $(AM_CFLAGS) -O2 -o $@ $(srcdir)/tests/support/slow_file.c $(FUSE_LIBS)
+
 noinst_PROGRAMS += timed
 timed_SOURCES = tests/timed.c
 timed_LDFLAGS = -Wl,--wrap=plan_make -Wl,--wrap=bpf_prog_load

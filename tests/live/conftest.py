@@ -1,11 +1,14 @@
 """Fixtures of the live tests."""
 
 import os
+from contextlib import ExitStack
 
 import pytest
 
 from live import GETPPID_EVENT
-from support.stage import live_stage
+from support import BUILD
+from support.disks import Disk
+from support.stage import Host, live_stage
 
 
 @pytest.fixture
@@ -37,3 +40,13 @@ def stage(cgroup, tmp_path):
     """A support.stage.Stage in the test's own cgroup."""
     with live_stage(cgroup, tmp_path) as made:
         yield made
+
+
+@pytest.fixture
+def disks(cgroup, mount, tmp_path):
+    """disks(SERIAL, "ext4") is a support.disks.Disk, which lasts as long as the test."""
+    for needed in ["/dev/fuse", "/dev/loop-control", BUILD / "slow-file"]:
+        if not os.path.exists(needed):
+            pytest.skip(f"needs {needed}")
+    with ExitStack() as stack:
+        yield lambda *how, **more: stack.enter_context(Disk(Host(), tmp_path, *how, **more))

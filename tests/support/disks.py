@@ -1,0 +1,163 @@
+"""Disks with a known service time, on this machine or in a guest, and fio's work on them."""
+
+import itertools
+import json
+from collections import namedtuple
+from contextlib import ExitStack, contextmanager
+
+# It serves `channels` requests at a time, each in `microseconds`, and `iops` a second if not 0.
+Model = namedtuple("Model", "channels microseconds iops")
+SERIAL = Model(1, 2000, 0)
+BUDGET = Model(64, 1000, 400)
+PARALLEL = Model(64, 2000, 0)
+
+# Completed requests, and the sum of their times in nanoseconds. `syncs` are fio's calls of fsync.
+Work = namedtuple("Work", "requests time syncs sync_time", defaults=[0, 0])
+
+MKFS = {"ext4": "mkfs.ext4 -q -E nodiscard,lazy_itable_init=0", "xfs": "mkfs.xfs -q -K"}
+
+_numbers = itertools.count()
+
+
+def statistics(shell, name):
+    """A block device's own account of its reads, writes and discards, in whole milliseconds."""
+    fields = [int(word) for word in shell.run(f"cat /sys/class/block/{name}/stat").split()]
+    return Work(
+        sum(fields[at] for at in (0, 4, 11)), sum(fields[at] for at in (3, 7, 14)) * 10**6
+    )
+
+
+class Disk:
+    """A loop device over slow_file.c, for the length of a block.
+
+    `shell` is a guest or a support.stage.Host, and `folder` is for files. The device is `path`,
+    `name` or `number` (7:8). With a `filesystem`, "ext4" or "xfs", that is mounted at `mounted`.
+    """
+
+    def __init__(self, shell, folder, model=SERIAL, filesystem=None, megabytes=1024):
+        self.shell, self.model, self.megabytes = shell, model, megabytes
+        self.folder, self.filesystem = f"{folder}/disk{next(_numbers)}", filesystem
+        self.mounted = f"{self.folder}/mounted"
+        self.twins = {}
+
+    def __enter__(self):
+        with ExitStack() as self.undo:
+            self._attach(f"{self.folder}/file")
+            if self.filesystem:
+                self.shell.run(f"{MKFS[self.filesystem]} {self.path}")
+                self._do(f"mount {self.path} {self.mounted}", f"umount {self.mounted}")
+            self.undo = self.undo.pop_all()
+        return self
+
+    def __exit__(self, *_):
+        self.undo.close()
+
+    def _do(self, script, undo):
+        output = self.shell.run(script)
+        self.undo.callback(self.shell.run, undo.replace("OUTPUT", output))
+        return output
+
+    def _attach(self, file):
+        self.server = self._do(
+            f"""mkdir -p {self.mounted}; : >{file}
+            slow-file {file} {self.megabytes} {' '.join(map(str, self.model))} >{file}.log 2>&1 &
+            until [ -s {file} ]; do kill -0 $! || {{ cat {file}.log; exit 1; }}; sleep 0.01; done
+            echo $!""",
+            f"umount -l {file}",
+        )
+        self.path = self._do(f"losetup --find --show --direct-io=on {file}", "losetup -d OUTPUT")
+        self.name = self.path.removeprefix("/dev/")
+        self.number = self.shell.run(f"cat /sys/block/{self.name}/dev")
+
+    def set(self, setting, value):
+        """Changes a file in the device's queue/ folder, which outlives the disk, until the end."""
+        file = f"/sys/block/{self.name}/queue/{setting}"
+        self._do(
+            rf"sed 's/.*\[\(.*\)\].*/\1/' {file}; echo {value} >{file}", f"echo OUTPUT >{file}"
+        )
+
+    @contextmanager
+    def hung(self):
+        """No request completes during the block."""
+        self.shell.run(f"kill -STOP {self.server}")
+        try:
+            yield
+        finally:
+            self.shell.run(f"kill -CONT {self.server}")
+
+    def control(self, cgroup, iops=None):
+        """Gives a cgroup the io controller, and perhaps a limit of reads and of writes a second.
+
+        Where that is on cgroup v1, the cgroup gets a twin there, which fio() joins.
+        """
+        v1 = self.shell.run("awk '$3 == \"cgroup\" && $4 ~ /blkio/ { print $2 }' /proc/mounts")
+        parts = cgroup.path.strip("/").split("/")
+        if v1:
+            twin = self.twins[cgroup.path] = f"{v1}/{'-'.join(parts)}-{self.name}"
+            self._do(f"mkdir {twin}", f"until rmdir {twin}; do sleep 0.02; done")
+            files = [f"{twin}/blkio.throttle.{way}_iops_device" for way in ("read", "write")]
+            limit = f"echo {self.number} {iops} | tee {' '.join(files)}"
+        else:
+            for depth in range(1, len(parts)):
+                above = "/".join([str(cgroup.mount), *parts[:depth]])
+                self.shell.run(f"echo +io >{above}/cgroup.subtree_control")
+            limit = f"echo {self.number} riops={iops} wiops={iops} >{self._home(cgroup)}/io.max"
+        if iops:
+            self.shell.run(limit)
+
+    def _home(self, cgroup):
+        return f"{cgroup.mount}{cgroup.path}"
+
+    def fio(self, cgroup, seconds=600, join=(), **options):
+        """Starts fio in a cgroup, and in the cgroup v1 folders `join`. It has begun on return.
+
+        By default it makes direct, random reads of 4 kB, one at a time. `options` are fio's own.
+        On a file system, each job has a new file unless it is given a `filename`.
+        """
+        job = f"job{next(_numbers)}"
+        defaults = {"rw": "randread", "direct": 1, "bs": "4k", "size": "16m", "zero_buffers": 1}
+        defaults["filename"] = f"{self.mounted}/{job}" if self.filesystem else self.path
+        fixed = {"name": job, "thread": 1, "time_based": 1, "runtime": f"{int(seconds * 1000)}ms"}
+        homes = [self._home(cgroup), *join, *filter(None, [self.twins.get(cgroup.path)])]
+        fio = Fio(self.shell, f"{self.folder}/{job}", homes, defaults | options | fixed)
+        self.undo.callback(fio.end, "KILL")
+        fio.wait_until_begun()
+        return fio
+
+
+class Fio:
+    def __init__(self, shell, file, homes, options):
+        self.shell, self.file = shell, file
+        options = options | {"output": file, "output-format": "json", "group_reporting": 1}
+        words = " ".join(f"--{name}={value}" for name, value in options.items())
+        joins = "".join(f"echo $$ >{home}/cgroup.procs; " for home in homes)
+        self.threads = 2 + int(options.get("numjobs", 1))
+        self.pid = shell.run(f"sh -ec '{joins}exec fio {words}' >{file}.log 2>&1 & echo $!")
+        self.is_alive = f"grep -qs '^State:.[^Z]' /proc/{self.pid}/status"
+
+    def wait_until_begun(self):
+        self.shell.run(
+            f"""while {self.is_alive} && [ $(ls /proc/{self.pid}/task | wc -l) -lt {self.threads} ]
+            do sleep 0.02; done"""
+        )
+
+    def end(self, signal=None):
+        if self.pid:
+            kill = f"kill -{signal} {self.pid} || :" if signal else ""
+            self.shell.run(f"{kill}\nwhile {self.is_alive}; do sleep 0.05; done")
+        self.pid = None
+
+    def wait(self):
+        """Waits for its end, and gives its Work: from submission to completion, as it saw that."""
+        self.end()
+        text = self.shell.run(f"cat {self.file}.log {self.file}")
+        assert "{" in text, text
+        (job,) = json.JSONDecoder().raw_decode(text[text.index("{") :])[0]["jobs"]
+        assert job["error"] == 0, text
+        reads, writes, syncs = (job[kind]["lat_ns"] for kind in ("read", "write", "sync"))
+        time = reads["N"] * reads["mean"] + writes["N"] * writes["mean"]
+        return Work(reads["N"] + writes["N"], time, syncs["N"], syncs["N"] * syncs["mean"])
+
+    def stop(self):
+        self.end("INT")
+        return self.wait()
