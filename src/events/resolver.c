@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/nearest.h"
 #include "base/text.h"
@@ -259,7 +260,8 @@ static int search(struct lookup *lookup)
 static int find(struct lookup *lookup, const char *text, struct event_list *found)
 {
     const char *start = text + strspn(text, " \t");
-    AUTO_FREE char *trimmed = strndup(start, text_trimmed_length(start, strlen(start)));
+    size_t length = text_trimmed_length(start, strlen(start));
+    AUTO_FREE char *trimmed = strndup(start, length);
 
     if (!trimmed)
         return error_oom(lookup->error);
@@ -275,7 +277,7 @@ static int find(struct lookup *lookup, const char *text, struct event_list *foun
     else
         event_list_clear(&lookup->found);
     if (result < 0 && result != -ENOMEM)
-        return error_wrap(lookup->error, "event \"%.160s\"", trimmed);
+        return error_wrap(lookup->error, "event \"%.*s\"", (int)MIN(length, 160), start);
     return result;
 }
 

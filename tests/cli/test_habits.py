@@ -100,3 +100,7 @@ def test_foreign_syntax_in_a_metrics_file_gets_a_remedy(cli, on, tmp_path, text,
 )
 def test_an_option_that_cannot_work_is_named_as_the_cause(cli, on, flags, remedy):
     assert remedy in cli("check", *on("skylakex"), *flags.split(), status=1).stderr
+
+
+def test_an_error_quotes_an_event_as_it_was_typed(cli, on):
+    assert '"/no/such/"' in cli("resolve", *on("skylakex"), "/no/such/", status=1).stderr

@@ -20,6 +20,8 @@ static struct tree_node *descend(struct tree_node *parent, const char *component
     node->form = path_kind_of(node->path, &parent->form);
     if (node->form.kind) {
         assert(node->form.key_start + node->form.key_length <= strlen(component));
+        struct container_query query = path_query(node->path, &node->form);
+        assert(query.kind != KIND_POD || *query.pod_uid);
         for (; parent; parent = tree_node_parent(parent))
             assert(parent->form.kind != node->form.kind);
     }
