@@ -15,6 +15,14 @@ const struct sample_type sample_types[SAMPLE_KIND_COUNT] = {
     [SAMPLE_HEALTH] = {"perf_health", "gauge"},
 };
 
+int sample_type_missing(enum sample_kind kind, struct error *error)
+{
+    return error_set(error, EINVAL,
+                     "collectd cannot store values of the type \"%s\", as no TypesDB has its stock "
+                     "definition: add TypesDB \"/usr/share/collectd/types.db\"",
+                     sample_types[kind].type);
+}
+
 /* Rounds down, so that parts never exceed their sum, but not for the error in a scale like 0.3. */
 static uint64_t scaled(uint64_t count, double scale)
 {

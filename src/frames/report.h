@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/error.h"
 #include "cgroups/identity.h"
 
 enum sample_kind {
@@ -26,6 +27,9 @@ struct sample_type {
 };
 
 extern const struct sample_type sample_types[SAMPLE_KIND_COUNT];
+
+/* The failure of a collectd that lacks the type of a kind. */
+int sample_type_missing(enum sample_kind kind, struct error *error);
 
 static inline bool sample_is_count(enum sample_kind kind)
 {

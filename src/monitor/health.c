@@ -92,7 +92,7 @@ void health_report(struct health *health, struct ledger *ledger, struct cgroup_c
         {"overhead_percent",
          report->seconds > 0 ? 100 * costs->busiest_cpu / SECOND / report->seconds : 0},
         {"read_errors", ledger->loss_count},
-        {"read_seconds", read_seconds}, /* last: the plugin knows a report by it */
+        {"read_seconds", read_seconds},
     };
     for (size_t i = 0; i < HEALTH_SAMPLES; i++)
         report->samples[report->sample_count++] =

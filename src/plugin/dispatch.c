@@ -1,7 +1,6 @@
 #include "plugin/dispatch.h"
 
 #include <collectd/core/daemon/plugin.h>
-#include <collectd/core/daemon/utils_cache.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
@@ -157,25 +156,12 @@ void dispatch_report(const struct report *report, bool labels, struct pacer *pac
     meta_data_destroy(stream.list.meta);
 }
 
-/* The queue is first in, first out, and a write thread puts each value in the daemon's cache before
- * it writes it. A report ends with a duration in nanoseconds, which tells it from the others. */
-bool dispatch_await(const struct report *report, uint64_t deadline)
+bool dispatch_has_type(enum sample_kind kind)
 {
-    const struct sample *last = &report->samples[report->sample_count - 1];
-    struct timespec pause = clock_timespec(2 * MILLISECOND);
-    char name[6 * DATA_MAX_NAME_LEN];
+    const data_set_t *types = plugin_get_ds(sample_types[kind].type);
 
-    snprintf(name, sizeof name, "%.*s/%s/%s-%s", DATA_MAX_NAME_LEN - 1, hostname_g,
-             sample_types[last->kind].plugin, sample_types[last->kind].type, last->name);
-    do {
-        AUTO_FREE value_t *cached = NULL;
-        size_t count;
-
-        if (uc_get_value_by_name(name, &cached, &count) == 0 && cached->gauge == last->gauge)
-            return true;
-        nanosleep(&pause, NULL);
-    } while (clock_read(CLOCK_MONOTONIC) < deadline);
-    return false;
+    return types && types->ds_num == 1 &&
+           types->ds->type == (sample_is_count(kind) ? DS_TYPE_DERIVE : DS_TYPE_GAUGE);
 }
 
 void dispatch_down(bool labels)

@@ -7,7 +7,9 @@
 #include "base/clock.h"
 #include "monitor/monitor.h"
 #include "plugin/block.h"
+#include "plugin/copies.h"
 #include "plugin/dispatch.h"
+#include "plugin/queue.h"
 
 #define LONGEST_RETRY (60 * SECOND)
 /* A stop waits this long for the last values, and a moment more for the thread. */
@@ -18,7 +20,8 @@ static void run_interval(bool last);
 
 static struct {
     struct options options;
-    struct error mistake; /* in the block; its code is 0 if there is none */
+    struct error mistake; /* in the configuration; its code is 0 if there is none */
+    bool can_send_health;
     struct pacer pacer;
     pthread_t main_thread;
     uint64_t stop_by;
@@ -96,6 +99,8 @@ static void send_interval(bool last)
      * rates would be noise, and take the place of the first's in a store that rounds times. */
     if (!last && clock_read(CLOCK_MONOTONIC) < state.earliest_read)
         return;
+    if (!last && !queue_admit(&perf_log))
+        return;
     int result =
         (state.begun || last ? monitor_read : monitor_begin)(state.monitor, &frame, &error);
     state.earliest_read = clock_read(CLOCK_MONOTONIC) + CDTIME_T_TO_NS(plugin_get_interval()) / 4;
@@ -106,9 +111,14 @@ static void send_interval(bool last)
         log_error(&perf_log, "%s; the counts will be sent with a later interval", error.message);
     state.read_failed = result < 0;
     state.begun = true;
-    if (last && result == 0 && !dispatch_await(&frame->report, state.stop_by))
-        log_warning(&perf_log, "the last values may be lost: the writers are too slow, or a "
-                               "PreCache chain hides perf_health");
+    if (last && result == 0 && !queue_await(state.stop_by))
+        log_warning(&perf_log, "the last values may be lost, as the writers are too slow");
+}
+
+static void send_down(void)
+{
+    if (state.can_send_health && queue_admit(&perf_log))
+        dispatch_down(state.options.labels);
 }
 
 static void request_interval(void)
@@ -123,7 +133,7 @@ static void run_interval(bool last)
     else if (!last && start())
         request_interval(); /* the start may have used up the time for pauses */
     else if (!last)
-        dispatch_down(state.options.labels);
+        send_down();
 }
 
 /* The mistake is logged at init, when the daemon's log plugins are sure to be set up. */
@@ -136,9 +146,29 @@ static int perf_config(oconfig_item_t *block)
     return 0;
 }
 
+/* Nothing is counted without the type of counts. Without another, only its values are lost. */
+static void check_types(void)
+{
+    for (int kind = 0; kind < SAMPLE_KIND_COUNT && !state.mistake.code; kind++) {
+        struct error error;
+
+        if (dispatch_has_type(kind))
+            continue;
+        sample_type_missing(kind, &error);
+        if (sample_is_count(kind))
+            state.mistake = error;
+        else
+            log_warning(&perf_log, "%s", error.message);
+    }
+    state.can_send_health = dispatch_has_type(SAMPLE_HEALTH);
+}
+
 static int perf_init(void)
 {
     state.main_thread = pthread_self();
+    check_types();
+    queue_init(sample_types[state.can_send_health ? SAMPLE_HEALTH : SAMPLE_COUNT].type);
+    copies_init();
     if (state.mistake.code)
         log_error(&perf_log, "%s", state.mistake.message);
     return 0;
@@ -156,7 +186,7 @@ static int perf_read(user_data_t *data)
         return 0;
     }
     log_error(&perf_log, "cannot start a thread: %s", strerror(-result));
-    dispatch_down(state.options.labels);
+    send_down();
     return 0;
 }
 
@@ -177,6 +207,7 @@ static int perf_shutdown(void)
     if (state.abandoned)
         return 0;
     monitor_free(TAKE(state.monitor));
+    copies_clear();
     strings_clear(&state.said);
     options_clear(&state.options);
     return 0;
@@ -185,6 +216,8 @@ static int perf_shutdown(void)
 __attribute__((visibility("default"))) void module_register(void)
 {
     options_init(&state.options);
+    queue_register();
+    copies_register();
     plugin_register_complex_config("perf", perf_config);
     plugin_register_init("perf", perf_init);
     plugin_register_complex_read(NULL, "perf", perf_read, 0,
