@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 
+#include "cli/collectd_conf/outline.h"
 #include "config/options.h"
 
 enum exit_status {
@@ -30,6 +31,7 @@ struct invocation {
     size_t argument_count;
     char **command_line;       /* the words after "--" of a command that runs one; else NULL */
     const char *collectd_conf; /* has been read into the options; NULL if none was given */
+    struct outline outline;    /* of that file */
     bool short_interval;       /* --interval was written as perf's -I */
     bool verbose;
     struct log log;       /* to stderr; LOG_LEVEL_INFO only with --verbose */

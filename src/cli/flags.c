@@ -206,7 +206,8 @@ int flags_parse(struct invocation *call, int argc, char **argv, struct error *er
 
     int status = take_arguments(call, argc - optind, argv + optind);
     if (status == FLAGS_PARSED && call->collectd_conf &&
-        collectd_conf_read(&call->options, call->collectd_conf, &call->log, error) < 0)
+        collectd_conf_read(&call->options, &call->outline, call->collectd_conf, &call->log, error) <
+            0)
         return error_result(error);
     return status;
 }

@@ -2,8 +2,12 @@ bin_PROGRAMS = collectd-perf
 collectd_perf_CPPFLAGS = $(AM_CPPFLAGS) $(CLI_CFLAGS)
 collectd_perf_LDADD = $(core_libs) $(CLI_LIBS)
 collectd_conf_sources = \
+	src/cli/collectd_conf/outline.c src/cli/collectd_conf/outline.h \
 	src/cli/collectd_conf/reader.c src/cli/collectd_conf/reader.h \
-	src/cli/collectd_conf/scanner.c src/cli/collectd_conf/scanner.h
+	src/cli/collectd_conf/route.c src/cli/collectd_conf/route.h \
+	src/cli/collectd_conf/scanner.c src/cli/collectd_conf/scanner.h \
+	src/cli/collectd_conf/startup.c src/cli/collectd_conf/startup.h \
+	src/cli/collectd_conf/storage.c src/cli/collectd_conf/storage.h
 collectd_perf_SOURCES = $(collectd_conf_sources) \
 	src/cli/command.c src/cli/command.h \
 	src/cli/commands/capture.c \

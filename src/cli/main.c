@@ -115,6 +115,7 @@ int main(int argc, char **argv)
     if (status < 0)
         log_error(&call.log, "%s", error.message);
     options_clear(&call.options);
+    outline_clear(&call.outline);
     int failure = output_flush();
     if (failure && failure != EPIPE) {
         log_error(&call.log, "cannot write the output: %s", strerror(failure));

@@ -235,11 +235,15 @@ static int set_values(struct options *options, const struct option_spec *spec,
                          "%s takes one value, not %zu: put it in double quotes, with \\\" for "
                          "each quote inside",
                          spec->key, values->count);
-    if (!is_repeatable(spec) && (options->given & option_bit(spec)))
-        log_warning(log, "%s is given more than once; the last one counts", spec->key);
+
+    bool repeated = !is_repeatable(spec) && (options->given & option_bit(spec));
+    unsigned char before[sizeof *options];
+    memcpy(before, options, sizeof before);
     for (size_t i = 0; i < values->count; i++)
         if (options_set(options, spec, values->items[i], error) < 0)
             return error_wrap(error, "%s", spec->key);
+    if (repeated && memcmp(before, (const unsigned char *)options, sizeof before) != 0)
+        log_warning(log, "%s is given more than once; the last one counts", spec->key);
     return 0;
 }
 

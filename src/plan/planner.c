@@ -125,6 +125,18 @@ static int check_cpus(const struct machine *machine, struct cpuset counted, stru
                      online);
 }
 
+static void warn_of_idle_culprits(const struct plan *plan, const struct options *options,
+                                  const struct log *log)
+{
+    for (size_t i = 0; i < plan->counter_count; i++)
+        if (plan->counters[i].number == NUMBER_WAIT_OTHERS ||
+            plan->counters[i].number == NUMBER_DISK_OTHERS)
+            return;
+    if (options->culprits && (options->given & option_bit(options_find("Culprits"))))
+        log_warning(log, "Culprits has no effect, as wait-others is not counted: add it to the "
+                         "events, on the bpf engine");
+}
+
 int plan_make(struct plan **plan, const struct machine *machine, const struct options *options,
               const struct plan_judge *judge, const struct log *log, struct error *error)
 {
@@ -147,6 +159,7 @@ int plan_make(struct plan **plan, const struct machine *machine, const struct op
     if (!made || finish_plan(made, &planner.countables, drafts->kept, outputs, options->per_cpu))
         return error_oom(error);
     warn_of_slow_reads(made, machine, options, judge, log);
+    warn_of_idle_culprits(made, options, log);
     *plan = TAKE(made);
     return 0;
 }

@@ -12,6 +12,8 @@ TROUBLESHOOTING = (SOURCE / "docs/troubleshooting.md").read_text()
 
 # For each file that logs a text made elsewhere as a warning, how those texts start.
 PASSED_ON = {
+    "cli/collectd_conf/storage.c": ["cannot store values of the type"],
+    "plugin/perf.c": ["cannot store values of the type"],
     "cli/commands/top.c": [],  # Other warnings, held back until the screen is given up.
     "cli/run/run.c": ["cannot remove"],
     "config/schema.c": [],  # Those of its warn().

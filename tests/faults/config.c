@@ -23,6 +23,7 @@ static size_t length_of(const struct strings *strings)
 static size_t load(const char *path, const char *events)
 {
     __attribute__((cleanup(options_clear))) struct options options;
+    __attribute__((cleanup(outline_clear))) struct outline outline = {0};
     AUTO(document_free) struct document *document = NULL;
     struct error error;
 
@@ -30,7 +31,7 @@ static size_t load(const char *path, const char *events)
     if (events && (strings_add(&options.event_lists, events) < 0 ||
                    strings_add(&options.metric_lists, "a,b") < 0))
         return 0;
-    if (collectd_conf_read(&options, path, &silent_log, &error) < 0 ||
+    if (collectd_conf_read(&options, &outline, path, &silent_log, &error) < 0 ||
         document_load(&document, &options, &silent_log, &error) < 0)
         return 0;
 

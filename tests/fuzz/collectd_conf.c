@@ -36,6 +36,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO_FREE char *text = strndup((const char *)data, size);
     AUTO_CLOSE int fd = memfd_create("conf", MFD_CLOEXEC), home = open(".", O_PATH | O_CLOEXEC);
     bool includes = strcasestr(text, "include");
+    __attribute__((cleanup(outline_clear))) struct outline outline = {0};
     struct options options;
     struct error error;
     char path[32];
@@ -48,7 +49,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         abort();
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
     options_init(&options);
-    if (collectd_conf_read(&options, path, &silent_log, &error) < 0)
+    if (collectd_conf_read(&options, &outline, path, &silent_log, &error) < 0)
         assert(includes ? error.message[0] != '\0' : strstr(error.message, path) != NULL);
     options_clear(&options);
     assert(fchdir(home) == 0);

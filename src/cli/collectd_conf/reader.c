@@ -8,7 +8,6 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "cli/collectd_conf/scanner.h"
 #include "machine/folder.h"
 
 #define MAX_INCLUDE_DEPTH 8 /* the daemon's */
@@ -17,6 +16,7 @@
 
 struct conf {
     struct options *options;
+    struct outline *outline;
     unsigned pinned; /* the options that were given before */
     const struct log *log;
     struct error *error;
@@ -27,19 +27,13 @@ struct conf {
 
 struct conf_file {
     const char *path;
-    unsigned depth;                            /* of includes */
-    struct statement blocks[CONF_MAX_NESTING]; /* that are open, the outermost first */
+    unsigned depth;                  /* of includes */
+    size_t blocks[CONF_MAX_NESTING]; /* the lines that are open, the outermost first */
     size_t block_count;
-    char *filter; /* of an open <Include> */
+    const char *filter; /* of an open <Include> */
 };
 
 static int read_path(struct conf *conf, const char *path, const char *filter, unsigned depth);
-
-static bool says(const struct statement *statement, const char *key, const char *value)
-{
-    return statement->key && statement->values.count && strcasecmp(statement->key, key) == 0 &&
-           (!value || strcasecmp(statement->values.items[0], value) == 0);
-}
 
 static int cannot_read(struct conf *conf, const char *path, int code)
 {
@@ -125,31 +119,32 @@ static int include_path(struct conf *conf, const struct conf_file *file, unsigne
     return 0;
 }
 
-static int include(struct conf *conf, const struct conf_file *file,
-                   const struct statement *statement)
+/* The statement is a copy, since the outline's lines move as it grows. */
+static int include(struct conf *conf, const struct conf_file *file, struct statement statement)
 {
     __attribute__((cleanup(globfree))) glob_t paths = {0};
-    const char *pattern = statement->values.items[0];
+    const char *pattern = statement.values.items[0];
     int result = 0;
 
-    if (statement->values.count > 1) {
+    if (statement.values.count > 1) {
         log_warning(conf->log, "%s:%u: collectd ignores an Include that is not one quoted string",
-                    file->path, statement->line);
+                    file->path, statement.line);
         return 0;
     }
     if (file->depth + 1 >= MAX_INCLUDE_DEPTH)
         return error_set(conf->error, ELOOP, "%s:%u: Include is nested %d deep, as in a loop",
-                         file->path, statement->line, MAX_INCLUDE_DEPTH);
+                         file->path, statement.line, MAX_INCLUDE_DEPTH);
     if (strchr(pattern, '$')) {
         log_warning(conf->log,
                     "%s:%u: not following \"%s\", which depends on the daemon's environment",
-                    file->path, statement->line, pattern);
+                    file->path, statement.line, pattern);
+        conf->outline->partial = true;
         return 0;
     }
     if (expand(&paths, pattern, conf->error) < 0)
-        return error_wrap(conf->error, "%s:%u", file->path, statement->line);
+        return error_wrap(conf->error, "%s:%u", file->path, statement.line);
     for (size_t i = 0; result == 0 && i < paths.gl_pathc; i++)
-        result = include_path(conf, file, statement->line, paths.gl_pathv[i]);
+        result = include_path(conf, file, statement.line, paths.gl_pathv[i]);
     return result;
 }
 
@@ -168,12 +163,12 @@ static int take_option(struct conf *conf, const struct statement *statement)
                             conf->error);
 }
 
-static void take_global(struct conf *conf, const struct statement *statement)
+static void take_global(struct conf *conf, const struct conf_line *line)
 {
-    conf->loaded |= says(statement, "LoadPlugin", "perf");
-    if (says(statement, "AutoLoadPlugin", NULL))
-        conf->auto_load = options_boolean(statement->values.items[0]) > 0;
-    if (statement->kind != STATEMENT_OPEN || !says(statement, "Plugin", "perf"))
+    conf->loaded |= line_says(line, "LoadPlugin", "perf");
+    if (line_says(line, "AutoLoadPlugin", NULL))
+        conf->auto_load = options_boolean(line_value(line)) > 0;
+    if (line->statement.kind != STATEMENT_OPEN || !line_says(line, "Plugin", "perf"))
         return;
     conf->has_block = true;
     conf->loaded |= conf->auto_load;
@@ -185,36 +180,45 @@ static int close_block(struct conf *conf, struct conf_file *file, const struct s
     if (!file->block_count)
         return error_set(conf->error, EINVAL, "</%s> closes no block", statement->key);
 
-    struct statement *block = &file->blocks[file->block_count - 1];
-    if (strcmp(block->key, statement->key) != 0)
-        return error_set(conf->error, EINVAL, "expected </%s> for line %u, not </%s>", block->key,
-                         block->line, statement->key);
-    file->block_count--;
+    size_t start = file->blocks[--file->block_count];
+    struct conf_line *block = &conf->outline->lines[start];
+    if (strcmp(block->statement.key, statement->key) != 0)
+        return error_set(conf->error, EINVAL, "expected </%s> for line %u, not </%s>",
+                         block->statement.key, block->statement.line, statement->key);
+    block->inner = conf->outline->count - start - 1;
     return 0;
 }
 
-/* Keeps a statement that opens a block. */
+/* Moves the statement to the outline, unless it closes a block. */
 static int take(struct conf *conf, struct conf_file *file, struct statement *statement)
 {
+    struct outline *outline = conf->outline;
+
     if (statement->kind == STATEMENT_CLOSE)
         return close_block(conf, file, statement);
-    if (!file->block_count) {
-        take_global(conf, statement);
-        free(TAKE(file->filter));
-    } else if (says(file->blocks, "Plugin", "perf")) {
-        return take_option(conf, statement);
-    } else if (says(file->blocks, "Include", NULL) && says(statement, "Filter", NULL)) {
-        free(file->filter);
-        file->filter = TAKE(statement->values.items[0]);
-    }
-    if (statement->kind != STATEMENT_OPEN)
-        return 0;
-    if (file->block_count == CONF_MAX_NESTING)
+    if (outline->count == CONF_MAX_LINES)
+        return error_set(conf->error, EFBIG, "the configuration has more than %d statements",
+                         CONF_MAX_LINES);
+
+    struct conf_line *line = ARRAY_APPEND(outline->lines, outline->count);
+    if (!line)
+        return error_oom(conf->error);
+    *line = (struct conf_line){.statement = *statement, .path = file->path};
+    *statement = (struct statement){.line = statement->line};
+    if (file->block_count == CONF_MAX_NESTING && line->statement.kind == STATEMENT_OPEN)
         return error_set(conf->error, EINVAL, "blocks are nested more than %d deep",
                          CONF_MAX_NESTING);
-    statement_clear(&file->blocks[file->block_count]);
-    file->blocks[file->block_count++] = *statement;
-    *statement = (struct statement){0};
+    if (!file->block_count) {
+        take_global(conf, line);
+        file->filter = NULL;
+        file->blocks[0] = outline->count - 1;
+    } else if (line_says(&outline->lines[file->blocks[0]], "Plugin", "perf")) {
+        return take_option(conf, &line->statement);
+    } else if (line_says(line, "Filter", NULL)) {
+        file->filter = line_value(line);
+    }
+    if (line->statement.kind == STATEMENT_OPEN)
+        file->blocks[file->block_count++] = outline->count - 1;
     return 0;
 }
 
@@ -224,31 +228,32 @@ static int read_statements(struct conf *conf, struct conf_file *file, const char
     struct conf_scanner reader = {text_skip_mark(text), 1};
     int result;
 
-    while ((result = statement_read(&reader, &statement, conf->error)) > 0) {
-        result = take(conf, file, &statement);
-        if (result < 0)
-            break;
+    while ((result = statement_read(&reader, &statement, conf->error)) > 0 &&
+           (result = take(conf, file, &statement)) == 0) {
+        const struct conf_line *top = &conf->outline->lines[file->blocks[0]];
 
-        const struct statement *ended =
-            statement.kind == STATEMENT_CLOSE ? file->blocks : &statement;
-        if (!file->block_count && says(ended, "Include", NULL) && include(conf, file, ended) < 0)
+        if (!file->block_count && line_says(top, "Include", NULL) && top->statement.values.count &&
+            include(conf, file, top->statement) < 0)
             return error_result(conf->error);
     }
     if (result < 0)
         return error_wrap(conf->error, "%s:%u", file->path, statement.line);
-    if (file->block_count)
-        return error_set(conf->error, EINVAL, "%s:%u: <%s> is never closed", file->path,
-                         file->blocks[0].line, file->blocks[0].key);
-    return 0;
+    if (!file->block_count)
+        return 0;
+
+    const struct conf_line *open = &conf->outline->lines[file->blocks[0]];
+    return line_error(conf->error, open, "<%s> is never closed", open->statement.key);
 }
 
 static int read_file(struct conf *conf, const char *path, unsigned depth)
 {
-    struct conf_file file = {.path = path, .depth = depth};
+    struct conf_file file = {strings_adopt(&conf->outline->paths, strdup(path)), .depth = depth};
     AUTO_FREE char *text = NULL;
     size_t size;
     int result = file_read(path, CONF_MAX_SIZE - conf->bytes, &text, &size);
 
+    if (!file.path)
+        return error_oom(conf->error);
     if (result == -EFBIG)
         return error_set(conf->error, EFBIG, "%s: the configuration is larger than %d MiB", path,
                          CONF_MAX_SIZE >> 20);
@@ -261,11 +266,7 @@ static int read_file(struct conf *conf, const char *path, unsigned depth)
         return error_set(conf->error, EINVAL,
                          "%s: collectd needs lines to end in LF or CRLF, not CR", path);
     conf->bytes += size;
-    result = read_statements(conf, &file, text);
-    for (size_t i = 0; i < CONF_MAX_NESTING; i++)
-        statement_clear(&file.blocks[i]);
-    free(file.filter);
-    return result;
+    return read_statements(conf, &file, text);
 }
 
 static int read_folder(struct conf *conf, const char *path, const char *filter, unsigned depth)
@@ -320,10 +321,10 @@ static unsigned pinned_options(const struct options *options)
     return options->given | (has_document ? document : 0);
 }
 
-int collectd_conf_read(struct options *options, const char *path, const struct log *log,
-                       struct error *error)
+int collectd_conf_read(struct options *options, struct outline *outline, const char *path,
+                       const struct log *log, struct error *error)
 {
-    struct conf conf = {options, pinned_options(options), log, .error = error};
+    struct conf conf = {options, outline, pinned_options(options), log, .error = error};
 
     if (read_path(&conf, path, NULL, 0) < 0)
         return error_result(error);

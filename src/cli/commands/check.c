@@ -1,4 +1,5 @@
 /* collectd-perf check: tries a configuration, and says what to change. */
+#include "cli/collectd_conf/storage.h"
 #include "cli/command.h"
 #include "cli/output/check_print.h"
 #include "cli/output/print.h"
@@ -39,12 +40,23 @@ static int conclude(const struct invocation *call, const struct check_result *fo
     return STATUS_OK;
 }
 
+/* Those of its counts, or those of its metrics if it sends no counts. */
+static unsigned kinds_of(const struct check_result *found)
+{
+    unsigned counts = (found->plan->cgroup_counts.count ? 1U << SAMPLE_COUNT : 0) |
+                      (found->plan->socket_counts.count ? 1U << SAMPLE_UNCORE_COUNT : 0);
+
+    return counts ? counts | (unsigned)found->options->per_cpu << SAMPLE_CPU_COUNT
+                  : 1U << SAMPLE_METRIC | 1U << SAMPLE_UNCORE_METRIC;
+}
+
 static int run(struct invocation *call, struct error *error)
 {
     __attribute__((cleanup(check_result_clear))) struct check_result found = {
-        .options = &call->options, .all = call->flags[ALL]};
+        .options = &call->options, .all = call->flags[ALL], .has_conf = call->collectd_conf};
 
-    if (check_run(&found, &call->log, error) < 0)
+    if (check_run(&found, &call->log, error) < 0 ||
+        storage_check(&call->outline, kinds_of(&found), &found.writers, &call->log, error) < 0)
         return error_result(error);
     if (check_print(&found) < 0)
         return error_oom(error);

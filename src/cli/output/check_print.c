@@ -169,6 +169,16 @@ static void describe_topdown(FILE *out, const struct check_result *found)
               out);
 }
 
+static void describe_writers(FILE *out, const struct check_result *found)
+{
+    for (size_t i = 0; i < found->writers.count; i++)
+        fprintf(out, "%s%s", i ? ", " : "", found->writers.items[i]);
+    if (found->writers.count)
+        fputs("; other plugins' settings and servers are not checked", out);
+    else if (found->has_conf)
+        fputs("not checked, as this is only a part of collectd's configuration", out);
+}
+
 /* A fact with nothing to say takes no line. */
 static int print_facts(const struct check_result *found)
 {
@@ -180,6 +190,7 @@ static int print_facts(const struct check_result *found)
         {"Cgroups", describe_cgroups}, {"Series", describe_series},
         {"Metrics", describe_metrics}, {"Accuracy", describe_turns},
         {"Cost", describe_cost},       {"Top-down", describe_topdown},
+        {"Writers", describe_writers},
     };
     struct paragraph paragraph;
 

@@ -196,6 +196,7 @@ int check_run(struct check_result *found, const struct log *log, struct error *e
 void check_result_clear(struct check_result *found)
 {
     HASH_RELEASE(found->names, free_name);
+    strings_clear(&found->writers);
     free(found->modelled_running);
     cgroup_tree_free(found->tree);
     frame_free(found->frame);

@@ -11,10 +11,12 @@ struct check_name {
     UT_hash_handle hh; /* by the name in series */
 };
 
-/* Starts as zeros but for the first two, and needs clearing even after a failure. */
+/* Starts as zeros but for the first three, and needs clearing even after a failure. */
 struct check_result {
     const struct options *options;
-    bool all; /* long lists are not cut short */
+    bool all;               /* long lists are not cut short */
+    bool has_conf;          /* the options are from a collectd.conf */
+    struct strings writers; /* in that file; none if it is not the whole configuration */
 
     struct machine *machine;
     const struct plan *plan;

@@ -7,9 +7,11 @@
 
 static int read_conf(const char *text)
 {
+    __attribute__((cleanup(outline_clear))) struct outline outline = {0};
+
     unit_write("c.conf", text);
     ck_assert_int_eq(chdir(unit_folder()), 0);
-    return collectd_conf_read(&options, "c.conf", &messages.log, &failure);
+    return collectd_conf_read(&options, &outline, "c.conf", &messages.log, &failure);
 }
 
 static const char *patterns(void)
