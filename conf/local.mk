@@ -8,7 +8,7 @@ dist_examples_DATA = conf/alert.conf conf/perf.conf
 
 graphitedir = $(examplesdir)/graphite
 dist_graphite_DATA = conf/graphite/carbon.conf conf/graphite/collectd.conf \
-	conf/graphite/storage-schemas.conf
+	conf/graphite/storage-schemas.conf conf/graphite/tmpfiles.conf
 
 influxdbdir = $(examplesdir)/influxdb
 dist_influxdb_DATA = conf/influxdb/collectd.conf conf/influxdb/influxdb.conf \

@@ -15,7 +15,6 @@ metadata:
 data:
   collectd.conf: |
     Include "/tmp/hostname.conf"
-    BaseDir "/tmp"
 
     LoadPlugin logfile
     <Plugin logfile>
@@ -34,8 +33,6 @@ data:
     </Plugin>
   writer.conf: |
     Interval 30
-    WriteQueueLimitLow 10000
-    WriteQueueLimitHigh 20000
 
     <LoadPlugin write_graphite>
       FlushInterval 30
@@ -85,6 +82,8 @@ spec:
                   fieldPath: spec.nodeName
           securityContext:
             readOnlyRootFilesystem: true
+            # Where SELinux enforces, a plain container may neither load BPF nor read the node's files.
+            seLinuxOptions: {type: spc_t}
             seccompProfile: {type: RuntimeDefault}
             capabilities:
               drop: [ALL]
@@ -96,16 +95,21 @@ spec:
           volumeMounts:
             - {name: config, mountPath: /etc/collectd, readOnly: true}
             - {name: tmp, mountPath: /tmp}
-            - {name: sys, mountPath: /host/sys, readOnly: true}
-            # readOnly does not reach submounts, and whoever can write to this one can kill any pod.
-            - {name: cgroups, mountPath: /host/sys/fs/cgroup, readOnly: true}
-            - {name: proc, mountPath: /host/proc, readOnly: true}
+            # The incident log is here, and outlasts the pod.
+            - {name: state, mountPath: /var/lib/collectd}
+            # readOnly alone does not reach submounts, such as the hierarchies of cgroup v1. The
+            # cgroups have their own mount for nodes that cannot do more: whoever can write to them
+            # can kill any pod.
+            - {name: sys, mountPath: /host/sys, readOnly: true, recursiveReadOnly: IfPossible}
+            - {name: cgroups, mountPath: /host/sys/fs/cgroup, readOnly: true, recursiveReadOnly: IfPossible}
+            - {name: proc, mountPath: /host/proc, readOnly: true, recursiveReadOnly: IfPossible}
             # Only the names of the files in these two are read.
             - {name: pod-logs, mountPath: /host/var/log/pods, readOnly: true}
             - {name: container-logs, mountPath: /host/var/log/containers, readOnly: true}
       volumes:
         - {name: config, configMap: {name: collectd-perf}}
         - {name: tmp, emptyDir: {}}
+        - {name: state, hostPath: {path: /var/lib/collectd-perf, type: DirectoryOrCreate}}
         - {name: sys, hostPath: {path: /sys}}
         - {name: cgroups, hostPath: {path: /sys/fs/cgroup}}
         - {name: proc, hostPath: {path: /proc}}

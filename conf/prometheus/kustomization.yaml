@@ -11,10 +11,10 @@ configMapGenerator:
     files:
       - writer.conf=collectd.conf
     literals:
-      # This is read after writer.conf. The address is the pod's, not the node's.
+      # This is read after writer.conf. It means all of the pod's addresses, IPv4 and IPv6.
       - |
         writer_address.conf=<Plugin write_prometheus>
-          Host "0.0.0.0"
+          Host "*"
         </Plugin>
 patches:
   - patch: |

@@ -1,5 +1,5 @@
-# A whole /etc/prometheus/prometheus.yml for the collectd.conf beside it. Replace static_configs
-# with the way that you find your hosts, and keep metric_relabel_configs as it is.
+# A whole prometheus.yml for the collectd.conf beside it. Copy the job into your own, replace
+# static_configs with the way that you find your hosts, and keep the rest of it as it is.
 global:
   # Half of collectd's Interval, so that no value is missed. Values carry collectd's timestamps,
   # and one that is scraped twice is stored once.
@@ -17,14 +17,15 @@ scrape_configs:
       # Which part of the plugin sent it, for which cgroup, and which event or metric it is.
       # Other plugins' series have no __plugin, and pass unchanged.
       - {source_labels: [__name__], target_label: __plugin,
-         regex: 'collectd_(perf(?:_cpu|_metric|_running|_culprit)?)__.*'}
+         regex: 'collectd_(perf(?:_cpu|_metric|_running|_culprit|_disk_culprit|_incident)?)__.*'}
       - {source_labels: [__name__], target_label: __plugin,
          regex: 'collectd_(perf_health|perf_uncore|perf_uncore_metric)_(?:gauge|perf_total)'}
-      - {action: labelmap, regex: 'perf(_[a-z]+)?__.*', replacement: cgroup}
+      - {action: labelmap, regex: 'perf(_[a-z]+)*__.*', replacement: cgroup}
       - {action: labelmap, regex: 'perf_uncore(_metric)?', replacement: socket}
       - {source_labels: [__plugin, type], regex: 'perf\w*;([^,;]+).*', target_label: __event}
       - {source_labels: [perf_health], regex: '(.+)', target_label: __event}
-      - {source_labels: [__plugin, __event], regex: 'perf_culprit;(.+)', target_label: culprit}
+      - {source_labels: [__plugin, __event], regex: '\w+_culprit;(.+)', target_label: culprit}
+      - {source_labels: [__plugin, __event], regex: 'perf_incident;(.+)', target_label: cause}
 
       # A series name starts with its kind.
       - {source_labels: [cgroup], regex: '.+', target_label: kind, replacement: cgroup}
@@ -57,11 +58,11 @@ scrape_configs:
       - {source_labels: [__plugin, exported_instance], target_label: workload,
          regex: 'perf\w*;[^,]*,([^,%]+),.*'}
       - {source_labels: [__plugin, exported_instance], target_label: container,
-         regex: 'perf(?:_cpu|_metric|_running)?;[^,]*,[^,]*,([^,%]+),'}
+         regex: 'perf(?:_cpu|_metric|_running|_incident)?;[^,]*,[^,]*,([^,%]+),'}
       - {source_labels: [__plugin, exported_instance], target_label: culprit_namespace,
-         regex: 'perf_culprit;[^,]*,[^,]*,([^,%]+),.*'}
+         regex: '\w+_culprit;[^,]*,[^,]*,([^,%]+),.*'}
       - {source_labels: [__plugin, exported_instance], target_label: culprit_workload,
-         regex: 'perf_culprit;[^,]*,[^,]*,[^,]*,([^,%]+),'}
+         regex: '\w+_culprit;[^,]*,[^,]*,[^,]*,([^,%]+),'}
       - {source_labels: [__plugin, type], target_label: pod, regex: 'perf\w*;[^,]*,([^,%]+),.*'}
       - {source_labels: [__plugin, type], target_label: container,
          regex: 'perf\w*;[^,]*,[^,]*,([^,%]+),'}
@@ -83,7 +84,7 @@ scrape_configs:
       - {source_labels: [__word, __event], regex: '.*[-@].*;(.*)', target_label: event}
       - {source_labels: [__word], regex: '.*[-@].*', target_label: __word, replacement: other}
       - {source_labels: [__plugin, __word], target_label: __word, replacement: '${1}_nanoseconds',
-         regex: 'perf(?:_cpu)?;((?:cpu|task)_clock|run_time|wait_(?:time|throttled|self|others|idle|caused))'}
+         regex: 'perf(?:_cpu)?;((?:cpu|task)_clock|(?:run|reclaim|irq|steal)_time|(?:wait|disk)_(?:time|others|caused)|wait_(?:throttled|self|idle)|stall_(?:time|disk|memory|lock))'}
       - {source_labels: [__plugin, __word], target_label: __name__,
          regex: '(perf|perf_uncore);(.+)', replacement: '${1}_${2}_total'}
       - {source_labels: [__plugin, __word], target_label: __name__,
@@ -94,10 +95,12 @@ scrape_configs:
       - {source_labels: [__plugin], target_label: __name__,
          regex: perf_running, replacement: perf_running_percent}
       - {source_labels: [__plugin], target_label: __name__,
-         regex: perf_culprit, replacement: perf_culprit_wait_ratio}
+         regex: '(\w+_culprit)', replacement: '${1}_wait_ratio'}
+      - {source_labels: [__plugin], target_label: __name__,
+         regex: perf_incident, replacement: perf_incident_ratio}
 
       # What has been unpacked can go.
-      - {source_labels: [__plugin], regex: perf_culprit, target_label: event, replacement: ''}
+      - {source_labels: [__plugin], regex: '\w+_culprit', target_label: event, replacement: ''}
       - {source_labels: [__plugin], regex: '.+', target_label: type, replacement: ''}
       - {source_labels: [__plugin], regex: '.+', target_label: exported_instance, replacement: ''}
       - {action: labeldrop, regex: '__(plugin|event|word|own|other)|perf(_.*)?'}

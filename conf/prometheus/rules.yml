@@ -39,16 +39,17 @@ groups:
       # runs can wait for most of that without harm, so the alerts also ask for 0.1 s a second.
       - alert: PerfWorkloadWaitsBehindAnother
         expr: |
-          topk by (namespace, workload) (1, workload_culprit:perf_wait_seconds:avg5m)
-          and on (namespace, workload) (
-            workload:perf_wait_others_seconds:rate5m > 0.1
-              > 0.25 * (workload:perf_run_seconds:rate5m + workload:perf_wait_seconds:rate5m))
+          workload:perf_wait_others_seconds:rate5m > 0.1
+            > 0.25 * (workload:perf_run_seconds:rate5m + workload:perf_wait_seconds:rate5m)
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: >-
-            {{ $labels.namespace }}/{{ $labels.workload }} waits for a CPU behind
-            {{ $labels.culprit }}, for {{ $value | printf "%.2f" }} s a second.
+            {{ $labels.namespace }}/{{ $labels.workload }} waits for a CPU for
+            {{ $value | printf "%.2f" }} s a second
+            {{- with printf "topk(1, workload_culprit:perf_wait_seconds:avg5m{namespace=%q, workload=%q})"
+            $labels.namespace $labels.workload | query }}, mostly behind
+            {{ . | first | label "culprit" }}{{ end }}.
       - alert: PerfWorkloadThrottled
         expr: |
           workload:perf_wait_throttled_seconds:rate5m > 0.1
@@ -60,8 +61,12 @@ groups:
             {{ $labels.namespace }}/{{ $labels.workload }} is held back by its CPU limit, for
             {{ $value | printf "%.2f" }} s a second.
 
+      # collectd's values carry timestamps, and so stay current in Prometheus for five minutes
+      # after the last. A failed scrape counts at once, and a silent plugin after two minutes.
       - alert: PerfPluginDown
-        expr: up{job="collectd-perf"} unless on (job, instance) perf_health_up == 1
+        expr: |
+          up{job="collectd-perf"} == 0
+            or up{job="collectd-perf"} unless on (job, instance) last_over_time(perf_health_up[2m]) == 1
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -69,7 +74,7 @@ groups:
       - alert: PerfPluginUnhealthy
         expr: |
           label_replace(
-              {__name__=~"perf_health_(cgroups_skipped|groups_failed|metrics_dropped|read_errors)"} > 0,
+              {__name__=~"perf_health_(cgroups_skipped|cgroups_unnamed|groups_failed|metrics_dropped|read_errors)"} > 0,
               "gauge", "$1", "__name__", "perf_health_(.*)")
             or label_replace(perf_health_overhead_percent > 5, "gauge", "overhead_percent", "", "")
             or label_replace(perf_health_wait_unexplained_percent > 10,

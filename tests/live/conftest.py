@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 
 from live import GETPPID_EVENT
-from support import BUILD
+from support import BUILD, hosts
 from support.disks import Disk
 from support.stage import Host, live_stage
 
@@ -50,3 +50,9 @@ def disks(cgroup, mount, tmp_path):
             pytest.skip(f"needs {needed}")
     with ExitStack() as stack:
         yield lambda *how, **more: stack.enter_context(Disk(Host(), tmp_path, *how, **more))
+
+
+@pytest.fixture
+def cluster(cgroup, mount, tracefs, tmp_path):
+    with live_stage(cgroup, tmp_path) as stage:
+        yield hosts.Cluster(stage, hosts.Host(tmp_path / "host", mount, cgroup))

@@ -4,7 +4,6 @@ import json
 import re
 import secrets
 import time
-import uuid
 from collections import defaultdict
 from pathlib import Path
 from statistics import median
@@ -14,41 +13,15 @@ import pytest
 from support import incidents, wait_for
 from support.backends import ExampleInfluxDB, Prometheus
 from support.examples import CONF, code_blocks, example, make_old, skip_under_sanitizer
-from support.hosts import Host
-from support.stage import FOREVER, live_stage
+from support.hosts import SUFFIX
+from support.stage import FOREVER
 
-SUFFIX = "-5d78c9869d-x7k2p"
 TOP_DOWN = {"retiring": 40, "bad speculation": 10, "frontend bound": 20, "backend bound": 30}
 
 
 @pytest.fixture(autouse=True)
 def plain_build():
     skip_under_sanitizer("the work here is the servers' and their configuration's")
-
-
-class Cluster:
-    """A stage on which each cgroup is the container of a Deployment in the namespace "shop"."""
-
-    def __init__(self, stage, host):
-        self.stage, self.host = stage, host
-        self.pods = stage.make("kubepods.slice")
-
-    def __getattr__(self, name):
-        return getattr(self.stage, name)
-
-    def make(self, workload, suffix=SUFFIX, **settings):
-        uid, container_id, pod = uuid.uuid4(), secrets.token_hex(32), workload + suffix
-        self.host.write(f"/var/log/pods/shop_{pod}_{uid}/log")
-        self.host.write(f"/var/log/containers/{pod}_shop_app-{container_id}.log")
-        folder = f"kubepods-pod{str(uid).replace('-', '_')}.slice"
-        parent = self.stage.make(folder, self.pods, **settings)
-        return self.stage.make(f"cri-containerd-{container_id}.scope", parent)
-
-
-@pytest.fixture
-def cluster(cgroup, mount, tracefs, tmp_path):
-    with live_stage(cgroup, tmp_path) as stage:
-        yield Cluster(stage, Host(tmp_path / "host", mount, cgroup))
 
 
 class Trouble:
@@ -195,17 +168,18 @@ def test_prometheus_explains_the_trouble(collectd, cluster, tracefs, tmp_path):
         assert by_workload("workload:perf_wait_caused_seconds:rate5m")["hog"] > 0.8 * trouble.waited
         throttled = by_workload("workload:perf_wait_throttled_seconds:rate5m")
         assert (throttled["limited"], throttled["victim"]) == (near(trouble.throttled), 0)
-        own, culprits, containers = code_blocks("prometheus.md", "promql")
+        first, own, culprits, containers = code_blocks("prometheus.md", "promql")
+        assert by_workload(first, "cgroup")["root"] > trouble.waited
         assert by_workload(own.replace("cart", "victim"), "pod") == {"victim" + SUFFIX: waited}
         assert by_workload(culprits.replace("cart", "victim"), "culprit")["shop/hog"] == waited
         assert by_workload(containers.replace("cart", "victim"), "culprit_pod")["hog" + SUFFIX]
 
         alerts = [labels for labels, _ in server.query("ALERTS", time=trouble.end)]
-        alerts = {(each["alertname"], each.get("workload"), each.get("culprit")) for each in alerts}
+        alerts = {(each["alertname"], each.get("workload")) for each in alerts}
         # The hog itself waits for about a quarter of its time, which is the alert's threshold.
         assert {alert for alert in alerts if alert[1] not in ("hog", "decoy")} == {
-            ("PerfWorkloadWaitsBehindAnother", "victim", "shop/hog"),
-            ("PerfWorkloadThrottled", "limited", None),
+            ("PerfWorkloadWaitsBehindAnother", "victim"),
+            ("PerfWorkloadThrottled", "limited"),
         }
         ever = server.query('last_over_time(ALERTS{alertstate="firing"}[1m])')
         assert {"victim", "limited"} <= {labels.get("workload") for labels, _ in ever}

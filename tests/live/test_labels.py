@@ -122,6 +122,21 @@ def test_a_culprit_has_the_labels_of_both_sides(collectd, host, posted, two_cpus
     assert not any("culprit_kind" in meta for meta in sent("perf_metric", "wait_percent"))
 
 
+def test_a_culprit_in_prometheus_has_its_victims_labels(collectd, host, two_cpus, tmp_path):
+    skip_under_sanitizer("the work here is the servers' and their configuration's")
+    pod = host.pod("shop", "db.eu-0", "main")[0]
+    for cgroup in host.cgroup.make("shop/web.service"), host.docker("a,b"), pod:
+        cgroup.start("pin", two_cpus[0], "spin", 60000)
+    with Prometheus(tmp_path) as server:
+        daemon = collectd(conf=server.conf, interval=0.5, HostRoot=host.root)
+        for victim in f'name="{host.cgroup.path}/shop/web.service"', 'pod="db.eu-0", kind="k8s"':
+            query = f'perf_culprit_wait_ratio{{{victim}, culprit_kind="docker"}}'
+            ((labels, _),) = daemon.wait(lambda: server.query(query), victim, 10)
+            ((counters, _),) = server.query(f"perf_page_faults_total{{{victim}}}")
+            own = {key: value for key, value in labels.items() if not key.startswith("culprit")}
+            assert own | {"__name__": counters["__name__"]} == counters
+
+
 # What a container is called, and its label.
 ODD_NAMES = {
     'say "hi" \\': 'say "hi" \\',

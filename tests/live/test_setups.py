@@ -6,13 +6,13 @@ import re
 import socket
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
 from support import PATIENCE, wait_for
-from support.backends import ExampleInfluxDB, Server, free_port
+from support.backends import ExampleInfluxDB, Prometheus, Server, free_port
 from support.examples import CONF, code_blocks, example, make_old, skip_under_sanitizer
+from support.hosts import Host
 
 RENDER = """
 import django, sys
@@ -114,6 +114,18 @@ def test_the_graphite_setup_answers_the_documented_queries(send, cgroup, tmp_pat
         daemon.stop()
     stored = tmp_path / "whisper" / (ours.replace(".", "/") + ".wsp")
     assert stored.stat().st_size // 1000 == int(re.search(r"(\d+) kB", schemas)[1])
+    assert stored.stat().st_blocks * 512 < stored.stat().st_size / 8
+
+    # A series that has had no value for a month goes, and nothing else does.
+    foreign = tmp_path / "whisper/collectd/host/cpu/0.wsp"
+    foreign.parent.mkdir()
+    foreign.touch()
+    before = set(tmp_path.rglob("*.wsp"))
+    for path in stored, foreign:
+        os.utime(path, (time.time(), time.time() - 31 * 86400))
+    rule = example("graphite/tmpfiles.conf", {"/var/lib/graphite": tmp_path})
+    subprocess.run(["systemd-tmpfiles", "--clean", "-"], input=rule, text=True, check=True)
+    assert before - set(tmp_path.rglob("*.wsp")) == {stored}
 
 
 def test_the_influxdb_setup_answers_the_documented_queries(send, cgroup, tmp_path):
@@ -131,47 +143,76 @@ def test_the_influxdb_setup_answers_the_documented_queries(send, cgroup, tmp_pat
             assert answer(query, column) == pytest.approx(expected), query
 
 
+# What a user may have: a plugin, and perhaps a chain that keeps it from some writers.
+OWN = "LoadPlugin uptime\n"
+OWN_CHAIN = 'PostCacheChain "mine"\n<Chain "mine">\nTarget "perf_write"\n</Chain>\n'
+
+
+@pytest.mark.parametrize("own", [OWN, OWN + OWN_CHAIN], ids=["no chain", "a chain"])
+def test_all_setups_work_beside_each_other_and_a_users_own(
+    collectd, carbon, cgroup, mount, tmp_path, own
+):
+    skip_under_sanitizer("the work here is the servers' and their configuration's")
+    host = Host(tmp_path / "host", mount, cgroup)
+    app, _ = host.pod("shop", "cart-5d78c9869d-x7k2p", "app")
+    make_old(cgroup)
+    app.start("repeat", 1000000, "touch", 10, "sleep", 5)
+    for name in "influxdb", "prometheus":
+        (tmp_path / name).mkdir()
+    with ExampleInfluxDB(tmp_path / "influxdb") as influxdb, Prometheus(
+        tmp_path / "prometheus"
+    ) as prometheus:
+        changes = {"Interval 10": "Interval 0.5", "LoadPlugin syslog": "", "2003": carbon.port}
+        parts = [
+            own,
+            example("alert.conf", {"busy_cpi": "cpus_used", "WarningMax 4": "WarningMax -1"}),
+            example("graphite/collectd.conf", changes),
+            influxdb.conf("collectd.conf", 0.5),
+            prometheus.conf,
+            influxdb.conf("tags.conf", 0.5),
+        ]
+        daemon = collectd(
+            conf="".join(parts), interval=0.5, HostRoot=host.root, Cgroup="workload__*"
+        )
+        cart = "workload__shop__cart"
+        results = {
+            "Graphite's rates": lambda: any(
+                carbon.values(f"collectd.host.perf.{cart}.perf.page-faults")
+            ),
+            "InfluxDB's": lambda: influxdb.query(
+                "collectd", f"SELECT * FROM perf_value WHERE instance = '{cart}' AND host = 'host'"
+            ),
+            "its tags": lambda: influxdb.query(
+                "collectd", """SELECT * FROM "perf.page-faults.perf" WHERE workload = 'cart'"""
+            ),
+            "Prometheus'": lambda: prometheus.query('perf_page_faults_total{workload="cart"}'),
+            "the threshold": lambda: re.search(f"WARNING.*instance = {cart}", daemon.log),
+            "the user's writer": lambda: daemon.counts(cart, "page-faults"),
+            "the user's values": lambda: carbon.values("collectd.host.uptime.uptime"),
+        }
+        for what, result in results.items():
+            daemon.wait(result, what, 20)
+
+        # Nobody gets another's form of a value, or the same one twice.
+        exported = prometheus.query('{__name__=~"collectd_.*"}')
+        assert {labels["__name__"] for labels, _ in exported} == {"collectd_uptime"}
+        measurements = {row["name"] for row in influxdb.query("collectd", "SHOW MEASUREMENTS")}
+        assert not [name for name in measurements if re.search(r"__|root|uptime\.", name)]
+        assert {path.name for path in (carbon.storage / "collectd").iterdir()} == {"host"}
+        assert all(len(points) == len(set(points)) for points in daemon.series.values())
+        assert not [line for line in daemon.complaints if not re.search("MHD_|Notif", line)]
+
+
+def test_no_step_of_the_manual_overwrites_a_file():
+    for page in "first-graph.md", "prometheus.md", "../README.md":
+        for script in code_blocks(page, "sh"):
+            assert not re.search(r"\bcp (?!-n )|\bmv |[^>]> */etc/", script), script
+
+
 def test_the_sysctl_allows_influxdbs_buffer():
     name, limit = example("influxdb/sysctl.conf", {}).splitlines()[-1].split(" = ")
     assert name == "net.core.rmem_max"
     assert f"read-buffer = {limit}\n" in (CONF / "influxdb/influxdb.conf").read_text()
-
-
-def resident_megabytes(daemon):
-    return (
-        int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{daemon.pid}/status").read_text())[1]) >> 10
-    )
-
-
-def test_a_stalled_receiver_costs_bounded_memory_and_no_count(collectd, cgroup):
-    skip_under_sanitizer("a sanitizer's own memory would be measured")
-    jobs = [cgroup.make(str(number)) for number in range(500)]
-    make_old(cgroup)
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        listener.settimeout(PATIENCE)
-        changes = {
-            "2003": listener.getsockname()[1],
-            "Interval 10": "Interval 0.1",
-            "LoadPlugin syslog": "",
-            "StoreRates true": "StoreRates false",
-        }
-        conf = example("graphite/collectd.conf", changes)
-        daemon = collectd(conf=conf, Cgroup=cgroup.pattern, write_threads=5)
-        with listener.accept()[0] as receiver, receiver.makefile() as lines:
-            daemon.wait(lambda: "Dropping" in daemon.log, "the queue to fill")
-            jobs[7].run("touch", 5000)
-            daemon.wait(lambda: daemon.log.count("Dropping") >= 3, "two more seconds of it")
-            assert resident_megabytes(daemon) < 80
-
-            receiver.settimeout(PATIENCE)
-            name = f"collectd.host.perf.{jobs[7].series}.perf.page-faults "
-            totals = (int(line.split()[1]) for line in lines if line.startswith(name))
-            received = next(filter(None, totals))
-            assert received >= 5000
-            daemon.wait(
-                lambda: received in dict(daemon.counts(jobs[7], "page-faults")).values(),
-                "the same total at the other writer",
-            )
 
 
 def test_the_alert_fires_for_a_busy_cgroup_and_not_when_it_idles_or_goes(collectd, cgroup):

@@ -190,7 +190,7 @@ class ExampleInfluxDB(Server):
 class Prometheus(Server):
     """Runs conf/prometheus, with seconds for its minutes. `conf` is that set-up's collectd.conf."""
 
-    def __init__(self, folder, interval=0.5, window="3s", pending="1s"):
+    def __init__(self, folder, interval=0.5, window="3s", pending="1s", recent=None):
         port, self.exporter_port = free_port(), free_port()
         self.conf = example(
             "prometheus/collectd.conf",
@@ -204,7 +204,11 @@ class Prometheus(Server):
         half = f"{interval * 500:.0f}ms"
         changes = {"9103": self.exporter_port, "15s": half, "30s": half}
         (folder / "prometheus.yml").write_text(example("prometheus/prometheus.yml", changes))
-        changes = {"[5m]": f"[{window}]", "for: 10m": f"for: {pending}"}
+        changes = {
+            "[5m]": f"[{window}]",
+            "[2m]": f"[{recent or window}]",
+            "for: 10m": f"for: {pending}",
+        }
         (folder / "rules.yml").write_text(example("prometheus/rules.yml", changes))
         flags = f"--storage.tsdb.path={folder}/data", f"--web.listen-address=127.0.0.1:{port}"
         command = ["prometheus", f"--config.file={folder}/prometheus.yml", *flags]

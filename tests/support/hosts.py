@@ -4,6 +4,8 @@ import json
 import secrets
 import uuid
 
+SUFFIX = "-5d78c9869d-x7k2p"
+
 
 class Host:
     """Binds `folders` of the real machine under `root`. Pods and containers go in `cgroup`."""
@@ -54,6 +56,25 @@ class Host:
             )
             cgroups.append(pod.make(f"cri-containerd-{container_id}.scope"))
         return cgroups
+
+
+class Cluster:
+    """A stage on which each cgroup is the container of a Deployment in the namespace "shop"."""
+
+    def __init__(self, stage, host):
+        self.stage, self.host = stage, host
+        self.pods = stage.make("kubepods.slice")
+
+    def __getattr__(self, name):
+        return getattr(self.stage, name)
+
+    def make(self, workload, suffix=SUFFIX, **settings):
+        uid, container_id, pod = uuid.uuid4(), secrets.token_hex(32), workload + suffix
+        self.host.write(f"/var/log/pods/shop_{pod}_{uid}/log")
+        self.host.write(f"/var/log/containers/{pod}_shop_app-{container_id}.log")
+        folder = f"kubepods-pod{str(uid).replace('-', '_')}.slice"
+        parent = self.stage.make(folder, self.pods, **settings)
+        return self.stage.make(f"cri-containerd-{container_id}.scope", parent)
 
 
 def contain(cgroup):
