@@ -1,5 +1,6 @@
 #include "cgroups/mount.h"
 
+#include <inttypes.h>
 #include <libmount.h>
 #include <linux/magic.h>
 #include <string.h>
@@ -21,14 +22,15 @@ struct mount_view {
     const char *table_root, *table;
     const char *below;  /* only mounts under this folder count */
     const char *prefix; /* leads from here to the table's paths */
+    const char *controller;
 };
 
-static int version_of(struct libmnt_fs *mount)
+static int version_of(struct libmnt_fs *mount, const char *controller)
 {
     if (mnt_fs_match_fstype(mount, "cgroup2"))
         return 2;
     return mnt_fs_match_fstype(mount, "cgroup") &&
-           mnt_fs_get_option(mount, "perf_event", NULL, NULL) == 0;
+           mnt_fs_get_option(mount, controller, NULL, NULL) == 0;
 }
 
 static bool is_below(const char *path, const char *folder)
@@ -50,7 +52,7 @@ static bool is_better(const struct cgroup_mount *found, const struct cgroup_moun
 static int try_mount(struct cgroup_mount *best, const struct mount_view *view,
                      struct libmnt_fs *mount, bool live)
 {
-    struct cgroup_mount found = {.version = version_of(mount)};
+    struct cgroup_mount found = {.version = version_of(mount, view->controller)};
     const char *target = mnt_fs_get_target(mount);
     struct stat status;
 
@@ -89,13 +91,14 @@ static int try_view(struct cgroup_mount *best, const struct mount_view *view)
     return result;
 }
 
-int cgroup_mount_find(struct cgroup_mount *found, const char *root, struct error *error)
+int cgroup_mount_of(struct cgroup_mount *found, const char *root, const char *controller,
+                    struct error *error)
 {
     /* In a container, "self" shows the container's mounts even through the host's /proc. */
     const struct mount_view views[] = {
-        {"/", "/proc/self/mountinfo", root, "/"},
-        {root, "/proc/1/mountinfo", "/", root},
-        {root, "/proc/self/mountinfo", "/", root},
+        {"/", "/proc/self/mountinfo", root, "/", controller},
+        {root, "/proc/1/mountinfo", "/", root, controller},
+        {root, "/proc/self/mountinfo", "/", root, controller},
     };
 
     *found = (struct cgroup_mount){0};
@@ -106,6 +109,13 @@ int cgroup_mount_find(struct cgroup_mount *found, const char *root, struct error
             return error_set(error, -result, "cannot read the mount table %s: %s", views[i].table,
                              strerror(-result));
     }
+    return 0;
+}
+
+int cgroup_mount_find(struct cgroup_mount *found, const char *root, struct error *error)
+{
+    if (cgroup_mount_of(found, root, "perf_event", error) < 0)
+        return error_result(error);
     if (!found->version)
         return error_set(error, ENOENT,
                          "no cgroup2 or perf_event cgroup file system is mounted under %s: run "
@@ -113,4 +123,25 @@ int cgroup_mount_find(struct cgroup_mount *found, const char *root, struct error
                          "host's /sys with its submounts and set HostRoot",
                          root);
     return 0;
+}
+
+/* A line is "NUMBER:CONTROLLER,CONTROLLER:PATH". */
+char *cgroup_of_task(uint64_t pid, const char *controller)
+{
+    AUTO_FREE char *text = NULL;
+    char file[48], wanted[32];
+
+    snprintf(file, sizeof file, "/proc/%" PRIu64 "/cgroup", pid);
+    snprintf(wanted, sizeof wanted, ",%s,", controller);
+    file_read_regular(file, 1 << 20, &text, NULL);
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        char *list = strchr(line, ':'), *end = list ? strchr(list + 1, ':') : NULL;
+
+        if (!end)
+            continue;
+        *list = *end = ',';
+        if (memmem(list, (size_t)(end + 1 - list), wanted, strlen(wanted)))
+            return strdup(end + 1);
+    }
+    return NULL;
 }

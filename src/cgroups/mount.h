@@ -15,3 +15,11 @@ struct cgroup_mount {
 };
 
 int cgroup_mount_find(struct cgroup_mount *found, const char *root, struct error *error);
+
+/* The hierarchy of version 1 that has a controller, or else cgroup2, or else one of version 0. */
+int cgroup_mount_of(struct cgroup_mount *found, const char *root, const char *controller,
+                    struct error *error);
+
+/* A task's path in the hierarchy of version 1 that has a controller, or with "" in cgroup2. It is
+ * for free(), and NULL if there is none. */
+char *cgroup_of_task(uint64_t pid, const char *controller);

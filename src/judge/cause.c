@@ -6,19 +6,20 @@
 #include "base/array.h"
 
 const struct cause_spec cause_table[CAUSE_KIND_COUNT] = {
-    [CAUSE_NEIGHBOUR] = {"neighbour", "a neighbour on its CPUs"},
-    [CAUSE_LOW_WEIGHT] = {"low_weight", "others, to which it is set to yield", .is_quiet = true},
-    [CAUSE_QUOTA] = {"quota", "CPU quota"},
-    [CAUSE_THREADS] = {"threads", "its own threads", .is_own = true},
-    [CAUSE_INTERRUPTS] = {"interrupts", "interrupts on its CPUs"},
-    [CAUSE_STEAL] = {"steal", "the hypervisor"},
-    [CAUSE_DISK_NEIGHBOUR] = {"disk_neighbour", "a neighbour's disk IO"},
-    [CAUSE_DISK_LIMIT] = {"disk_limit", "IO limit"},
-    [CAUSE_DISK] = {"disk", "its own disk IO", .is_own = true},
-    [CAUSE_MEMORY_LIMIT] = {"memory_limit", "memory limit"},
-    [CAUSE_MEMORY] = {"memory", "the host's shortage of memory"},
-    [CAUSE_KERNEL] = {"kernel", "a stall in the kernel"},
-    [CAUSE_FROZEN] = {"frozen", "being frozen"},
+    [CAUSE_NEIGHBOUR] = {"neighbour", .lost_to = "a neighbour on its CPUs"},
+    [CAUSE_LOW_WEIGHT] = {"low_weight", .lost_to = "others, to which it is set to yield",
+                          .is_quiet = true},
+    [CAUSE_QUOTA] = {"quota", .lost_to = "CPU quota"},
+    [CAUSE_THREADS] = {"threads", .lost_to = "its own threads", .is_own = true},
+    [CAUSE_INTERRUPTS] = {"interrupts", .lost_to = "interrupts on its CPUs"},
+    [CAUSE_STEAL] = {"steal", .lost_to = "the hypervisor"},
+    [CAUSE_DISK_NEIGHBOUR] = {"disk_neighbour", .lost_to = "a neighbour's disk IO"},
+    [CAUSE_DISK_LIMIT] = {"disk_limit", .lost_to = "IO limit"},
+    [CAUSE_DISK] = {"disk", .lost_to = "its disk IO", .is_own = true},
+    [CAUSE_MEMORY_LIMIT] = {"memory_limit", .lost_to = "memory limit"},
+    [CAUSE_MEMORY] = {"memory", .lost_to = "the host's shortage of memory"},
+    [CAUSE_KERNEL] = {"kernel", .lost_to = "a stall in the kernel"},
+    [CAUSE_FROZEN] = {"frozen", .lost_to = "being frozen"},
 };
 
 const char *const limit_units[UNIT_COUNT] = {"cpus", "bytes", "iops", "bytes_per_s"};

@@ -10,30 +10,32 @@ struct io_limit {
     char device[DETAIL_NAME_SIZE];
     double value;
     enum limit_unit unit;
-    double used; /* of that unit; NaN if that is not known */
+    double used; /* the highest rate between two readings */
 };
 
 /* The files come in sets, and only those that are asked for are read. */
 enum facts_topic {
     FACTS_CPU,
     FACTS_MEMORY,
+    FACTS_PAGING,
     FACTS_IO,
     FACTS_FREEZER,
     FACTS_TOPIC_COUNT,
 };
 
-/* Of one cgroup with all below it. All zeros is a cgroup with no settings, in which nothing
- * happened. Rates are for a second, and need two readings. */
+/* Of one cgroup with all below it, by topic. All zeros is a cgroup with no settings, in which
+ * nothing happened. A rate is for a second, and is NaN until there are two readings. */
 struct cgroup_facts {
-    double quota;     /* CPUs */
-    double throttles; /* the rate of periods in which that ran out */
+    double quota;     /* CPUs; 0 if it has never run out */
+    double throttles; /* the rate at which it runs out */
     bool is_idle, has_least_weight;
 
-    double memory_limit, memory_used; /* bytes; the limit is the lower of the hard and soft one */
-    double limit_hits;                /* the rate of times that it was reached */
-    double reread, read;              /* rates of bytes: evicted and needed again; all from disk */
-    double growth;                    /* the rate of bytes by which its use grew */
+    /* Bytes. The limit is the lower of the hard and the soft one; the root's is all memory. */
+    double memory_limit, memory_used;
+    double limit_hits, growth; /* rates */
     uint64_t kills;
+
+    double reread, evicted; /* rates of pages */
 
     struct io_limit io_limits[FACTS_IO_LIMITS];
     size_t io_limit_count;
@@ -53,7 +55,7 @@ struct facts_source {
  * long as it is asked about, so give it each frame, or else a sum of frames as that grows. */
 struct facts_reader;
 
-/* `root` is HostRoot. NULL when out of memory. */
+/* `root` is HostRoot, and outlives it. NULL when out of memory. */
 struct facts_reader *facts_reader_new(const char *root, const struct cgroup_mount *mount);
 void facts_reader_free(struct facts_reader *reader);
 DEFINE_AUTO(struct facts_reader, facts_reader_free)

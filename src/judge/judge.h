@@ -18,10 +18,10 @@ struct verdict {
 
 void verdict_clear(struct verdict *verdict);
 
-/* Fills a zeroed verdict on all that a node holds, with every cause to which it lost any time.
- * Returns 0 or -ENOMEM. */
+/* Fills a verdict on all that a node holds, or on its own tasks, with every cause to which they
+ * lost any time. It needs clearing even after a failure. Returns 0 or -ENOMEM. */
 int judge_node(struct verdict *verdict, const struct frame *frame, const struct frame_node *node,
-               struct facts_source facts);
+               bool own_only, struct facts_source facts);
 
 /* Starts as zeros, and can be filled again. */
 struct verdicts {
@@ -34,6 +34,6 @@ void verdicts_clear(struct verdicts *verdicts);
 /* Finds the cgroups in which a cause stands out, the worst first, with those causes only. Each is a
  * container with all that it holds, or another cgroup's own tasks; none is ignored. A cgroup that
  * lost too little costs a few comparisons, and none of its files is read. But with `seeks_frozen`,
- * the freezer of each cgroup that did not run all the time is. Returns 0 or -ENOMEM. */
+ * the freezer of each is. Returns 0 or -ENOMEM. */
 int judge_host(struct verdicts *verdicts, const struct frame *frame, struct facts_source facts,
                bool seeks_frozen);

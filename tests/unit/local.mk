@@ -14,5 +14,6 @@ include tests/unit/metrics/local.mk
 include tests/unit/plan/local.mk
 include tests/unit/cgroups/local.mk
 include tests/unit/frames/local.mk
+include tests/unit/judge/local.mk
 include tests/unit/monitor/local.mk
 include tests/unit/cli/local.mk
