@@ -34,6 +34,7 @@ include src/plan/local.mk
 include src/cgroups/local.mk
 include src/frames/local.mk
 include src/judge/local.mk
+include src/incidents/local.mk
 include src/counters/local.mk
 include src/monitor/local.mk
 include src/plugin/local.mk

@@ -20,4 +20,4 @@ bench_metrics_LDADD = $(core_libs)
 EXTRA_DIST += bench/redis-waits
 EXTRA_DIST += bench/resolve bench/resolve.py
 EXTRA_DIST += bench/budget bench/budget.py
-EXTRA_DIST += bench/prometheus
+EXTRA_DIST += bench/prometheus bench/since

@@ -26,6 +26,8 @@ fuzz-%: tests/fuzz/%.c libcore.a
 	$(AM_V_CCLD)$(COMPILE) -fsanitize=fuzzer -o $@ $< $(core_libs)
 fuzz-collectd_conf: tests/fuzz/collectd_conf.c $(collectd_conf_sources) libcore.a
 	$(AM_V_CCLD)$(COMPILE) -fsanitize=fuzzer -o $@ $< $(srcdir)/src/cli/collectd_conf/*.c $(core_libs)
+fuzz-incident_log: tests/fuzz/incident_log.c src/cli/why/past_words.c libcore.a
+	$(AM_V_CCLD)$(COMPILE) -fsanitize=fuzzer -o $@ $< $(srcdir)/src/cli/why/past_words.c $(core_libs)
 
 # For scripts/lint: tidy/PATH checks one file of the source tree.
 tidy/%.bpf.c:

@@ -1,13 +1,13 @@
 #include "cgroups/finder.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 #include <utlist.h>
 
 #include "base/clock.h"
+#include "base/thread.h"
 
 #define MAX_THREADS 256
 /* No answer in this time means that a thread is stuck. */
@@ -171,7 +171,6 @@ static void *run_lane(void *context)
     struct finder_lane *lane = context;
     struct finder *finder = lane->finder;
 
-    pthread_setname_np(pthread_self(), "perf names");
     pthread_mutex_lock(&finder->lock);
     while (lane->searches) {
         uint64_t due = attempt_due(lane);
@@ -189,17 +188,9 @@ static void *run_lane(void *context)
 
 static bool start_thread(struct finder_lane *lane)
 {
-    pthread_attr_t attributes;
     pthread_t thread;
-    sigset_t all;
 
-    sigfillset(&all);
-    pthread_attr_init(&attributes);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    bool started = pthread_attr_setsigmask_np(&attributes, &all) == 0 &&
-                   pthread_create(&thread, &attributes, run_lane, lane) == 0;
-    pthread_attr_destroy(&attributes);
-    return started;
+    return thread_start(&thread, run_lane, lane, "perf names") == 0 && pthread_detach(thread) == 0;
 }
 
 static struct finder_lane *find_lane(struct finder *finder, unsigned user, enum kind kind)

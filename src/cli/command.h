@@ -32,6 +32,7 @@ struct invocation {
     char **command_line;       /* the words after "--" of a command that runs one; else NULL */
     const char *collectd_conf; /* has been read into the options; NULL if none was given */
     struct outline outline;    /* of that file */
+    unsigned flagged;          /* the bits of the options that were given as flags */
     bool short_interval;       /* --interval was written as perf's -I */
     bool verbose;
     struct log log;       /* to stderr; LOG_LEVEL_INFO only with --verbose */

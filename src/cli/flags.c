@@ -205,6 +205,7 @@ int flags_parse(struct invocation *call, int argc, char **argv, struct error *er
         return command_misuse(call, "%s", error->message);
 
     int status = take_arguments(call, argc - optind, argv + optind);
+    call->flagged = call->options.given;
     if (status == FLAGS_PARSED && call->collectd_conf &&
         collectd_conf_read(&call->options, &call->outline, call->collectd_conf, &call->log, error) <
             0)

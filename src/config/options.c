@@ -38,6 +38,12 @@ const struct option_spec option_table[] = {
      "also a series per CPU and uncore box (off)"},
     {"Culprits", "culprits", "N", OPTION_CULPRIT_COUNT, FIELD(culprits),
      "the most culprits for one cgroup that waits (3)"},
+    {"Incidents", "incidents", NULL, OPTION_BOOLEAN, FIELD(incidents),
+     "the plugin judges each second (on with wait-time)"},
+    {"IncidentLog", "incident-log", "FILE", OPTION_TEXT, FIELD(incident_log),
+     "where it records incidents, for why --since"},
+    {"NotifyAfter", "notify-after", "SECONDS", OPTION_SECONDS, FIELD(notify_after),
+     "it announces incidents that last this long (off)"},
     {"MaxOverhead", "max-overhead", "PERCENT", OPTION_PERCENT, FIELD(max_overhead),
      "of each CPU, for reading hardware counters (1)"},
     {"HostRoot", "host-root", "DIR", OPTION_PATH, FIELD(host_root),
@@ -46,8 +52,12 @@ const struct option_spec option_table[] = {
 
 void options_init(struct options *options)
 {
-    *options = (struct options){
-        .max_cgroups = 4096, .container_names = true, .culprits = 3, .max_overhead = 1};
+    *options = (struct options){.max_cgroups = 4096,
+                                .container_names = true,
+                                .culprits = 3,
+                                .incidents = true,
+                                .notify_after = -1,
+                                .max_overhead = 1};
     memset(&options->cpus, 0xff, sizeof options->cpus);
 }
 

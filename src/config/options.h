@@ -32,7 +32,10 @@ struct options {
     enum engine_choice engine;
     struct cpuset cpus; /* full unless CPUs was given */
     bool per_cpu;
-    unsigned culprits;   /* the most for one victim */
+    unsigned culprits; /* the most for one victim */
+    bool incidents;
+    char *incident_log;  /* may be relative, in the plugin to BaseDir */
+    double notify_after; /* seconds; negative for never */
     double max_overhead; /* percent of each CPU */
     char *host_root;     /* NULL means "/" */
 
@@ -75,7 +78,7 @@ struct option_spec {
     const char *help;
 };
 
-#define OPTION_COUNT 17
+#define OPTION_COUNT 20
 
 extern const struct option_spec option_table[OPTION_COUNT];
 

@@ -12,6 +12,7 @@ const struct sample_type sample_types[SAMPLE_KIND_COUNT] = {
     [SAMPLE_RUNNING] = {"perf_running", "percent"},
     [SAMPLE_CULPRIT] = {"perf_culprit", "gauge"},
     [SAMPLE_DISK_CULPRIT] = {"perf_disk_culprit", "gauge"},
+    [SAMPLE_INCIDENT] = {"perf_incident", "gauge"},
     [SAMPLE_HEALTH] = {"perf_health", "gauge"},
 };
 

@@ -17,6 +17,7 @@ enum sample_kind {
     SAMPLE_RUNNING,
     SAMPLE_CULPRIT, /* one for each blame_kind, in their order */
     SAMPLE_DISK_CULPRIT,
+    SAMPLE_INCIDENT,
     SAMPLE_HEALTH,
     SAMPLE_KIND_COUNT,
 };

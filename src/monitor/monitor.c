@@ -3,10 +3,10 @@
 #include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "counters/source.h"
 #include "machine/changes.h"
 #include "machine/descriptors.h"
@@ -73,23 +73,14 @@ static void *follow(void *context)
 
 static int start_thread(struct monitor *monitor, struct error *error)
 {
-    pthread_attr_t attributes;
-    sigset_t all;
-
     monitor->stop_fd = descriptor_lift(eventfd(0, EFD_CLOEXEC));
     if (monitor->stop_fd < 0)
         return error_set(error, errno, "cannot make an eventfd: %s", strerror(errno));
 
-    sigfillset(&all);
-    pthread_attr_init(&attributes);
-    int code = pthread_attr_setsigmask_np(&attributes, &all);
-    if (code == 0)
-        code = pthread_create(&monitor->thread, &attributes, follow, monitor);
-    pthread_attr_destroy(&attributes);
+    int code = -thread_start(&monitor->thread, follow, monitor, "perf cgroups");
     if (code != 0)
         return error_set(error, code, "cannot start a thread: %s", strerror(code));
     monitor->has_thread = true;
-    pthread_setname_np(monitor->thread, "perf cgroups");
     return 0;
 }
 

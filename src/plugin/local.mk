@@ -9,6 +9,7 @@ perf_so_SOURCES = \
 	src/plugin/chains.c src/plugin/chains.h \
 	src/plugin/copies.c src/plugin/copies.h \
 	src/plugin/dispatch.c src/plugin/dispatch.h \
+	src/plugin/incidents.c src/plugin/incidents.h \
 	src/plugin/pacer.c src/plugin/pacer.h \
 	src/plugin/perf.c \
 	src/plugin/queue.c src/plugin/queue.h

@@ -13,9 +13,15 @@ static void *run(void *context)
     struct pacer *pacer = context;
 
     for (bool last = false; !last;) {
+        struct timespec next_tick = clock_timespec(pacer->tick());
+
         pthread_mutex_lock(&pacer->lock);
-        while (!pacer->due && !pacer->stopping)
-            pthread_cond_wait(&pacer->changed, &pacer->lock);
+        if (!pacer->due && !pacer->stopping)
+            pthread_cond_clockwait(&pacer->changed, &pacer->lock, CLOCK_MONOTONIC, &next_tick);
+        if (!pacer->due && !pacer->stopping) {
+            pthread_mutex_unlock(&pacer->lock);
+            continue;
+        }
         last = pacer->stopping;
         pacer->due = false;
         pacer->deadline = clock_read(CLOCK_MONOTONIC) + (last ? LAST_BUDGET : pacer->budget);
@@ -46,8 +52,9 @@ void pacer_request(struct pacer *pacer, uint64_t budget)
 /* Each pause is measured from its own start, so that a stall is not followed by a flood. */
 void pacer_pause(struct pacer *pacer, size_t shares)
 {
-    uint64_t now = clock_read(CLOCK_MONOTONIC);
+    pacer->tick();
 
+    uint64_t now = clock_read(CLOCK_MONOTONIC);
     pthread_mutex_lock(&pacer->lock);
     uint64_t share = pacer->deadline > now ? (pacer->deadline - now) / shares : 0;
     pthread_mutex_unlock(&pacer->lock);

@@ -9,6 +9,8 @@
 
 struct pacer {
     void (*job)(bool last);
+    /* Runs between jobs and in their pauses, and gives the time by which it has to run again. */
+    uint64_t (*tick)(void);
     pthread_t thread;
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -17,9 +19,9 @@ struct pacer {
     uint64_t budget;
 };
 
-#define PACER_INIT(function)                                                                       \
+#define PACER_INIT(job, tick)                                                                      \
     {                                                                                              \
-        .job = (function), .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER  \
+        job, tick, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER          \
     }
 
 /* Starts the thread unless it runs. Returns 0 or a negative errno. */

@@ -9,6 +9,7 @@
 #include "plugin/block.h"
 #include "plugin/copies.h"
 #include "plugin/dispatch.h"
+#include "plugin/incidents.h"
 #include "plugin/queue.h"
 
 #define LONGEST_RETRY (60 * SECOND)
@@ -17,6 +18,7 @@
 #define STOP_GRACE (500 * MILLISECOND)
 
 static void run_interval(bool last);
+static uint64_t tick(void);
 
 static struct {
     struct options options;
@@ -32,9 +34,10 @@ static struct {
 
     /* The rest belongs to the pacer's job. */
     struct monitor *monitor;
-    uint64_t next_start, retry_delay, earliest_read;
+    struct incidents *incidents;
+    uint64_t next_start, retry_delay, earliest_read, next_read;
     bool begun, read_failed;
-} state = {.pacer = PACER_INIT(run_interval), .log_lock = PTHREAD_MUTEX_INITIALIZER};
+} state = {.pacer = PACER_INIT(run_interval, tick), .log_lock = PTHREAD_MUTEX_INITIALIZER};
 
 static bool is_repeated(const char *message)
 {
@@ -73,7 +76,7 @@ static bool start(void)
 
     if (state.mistake.code || clock_read(CLOCK_MONOTONIC) < state.next_start)
         return false;
-    int result = monitor_open(&state.monitor, &state.options, (struct monitor_request){0},
+    int result = monitor_open(&state.monitor, &state.options, incidents_request(&state.options),
                               &perf_log, &error);
     if (result < 0) {
         log_error(&perf_log, "%s%s", error.message,
@@ -87,6 +90,8 @@ static bool start(void)
     log_info(&perf_log, "counting on the %s engine, with %zu counters open", status.engine,
              status.descriptors);
     state.counting = true;
+    if (!pthread_equal(pthread_self(), state.main_thread))
+        state.incidents = incidents_new(state.monitor, &state.options, &perf_log);
     return true;
 }
 
@@ -95,6 +100,7 @@ static void send_interval(bool last)
     AUTO(frame_free) struct frame *frame = NULL;
     struct error error;
 
+    state.next_read = clock_read(CLOCK_MONOTONIC) + CDTIME_T_TO_NS(plugin_get_interval());
     /* After a slow start or a stall the daemon reads twice at once. The second read's metrics and
      * rates would be noise, and take the place of the first's in a store that rounds times. */
     if (!last && clock_read(CLOCK_MONOTONIC) < state.earliest_read)
@@ -105,14 +111,24 @@ static void send_interval(bool last)
         (state.begun || last ? monitor_read : monitor_begin)(state.monitor, &frame, &error);
     state.earliest_read = clock_read(CLOCK_MONOTONIC) + CDTIME_T_TO_NS(plugin_get_interval()) / 4;
 
-    if (result == 0)
+    if (result == 0) {
+        incidents_take(state.incidents, frame);
+        incidents_send(state.incidents, frame->report.time, &state.pacer);
         dispatch_report(&frame->report, state.options.labels, &state.pacer);
-    else if (!state.read_failed)
+    } else if (!state.read_failed) {
         log_error(&perf_log, "%s; the counts will be sent with a later interval", error.message);
+    }
     state.read_failed = result < 0;
     state.begun = true;
+    if (last)
+        incidents_free(TAKE(state.incidents));
     if (last && result == 0 && !queue_await(state.stop_by))
         log_warning(&perf_log, "the last values may be lost, as the writers are too slow");
+}
+
+static uint64_t tick(void)
+{
+    return incidents_tick(state.begun ? state.incidents : NULL, state.next_read);
 }
 
 static void send_down(void)

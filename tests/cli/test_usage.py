@@ -46,7 +46,7 @@ def test_help_and_version(cli):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_help_manual_and_completion_name_every_flag(cli, command):
     flags = flags_of(cli, command)
-    assert len(OPTIONS) == 17 and {f"--{flag}" for _, flag in OPTIONS} <= flags
+    assert len(OPTIONS) == 20 and {f"--{flag}" for _, flag in OPTIONS} <= flags
     assert flags <= items_of("collectd-perf.1.pod")
     assert flags == complete(command, "--")
 

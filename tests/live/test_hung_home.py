@@ -1,19 +1,16 @@
 """A user's home on a file system that never answers."""
 
-import ctypes
-import os
 import secrets
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 from live import GETPPID
 from support.hosts import Host
+from support.mounts import hung
 
 pytestmark = pytest.mark.threads
 
-MNT_DETACH = 2
 PASSWORDS = "alice:x:1000:1000::/home/alice:/bin/sh\nbob:x:1001:1001::/home/bob:/bin/sh\n"
 
 
@@ -30,22 +27,6 @@ def rootless(host, user, uid, name):
     folder = f"/home/{user}/.local/share/docker/containers/{container_id}"
     host.write(f"{folder}/config.v2.json", {"Name": f"/{name}"})
     return host.cgroup.make(f"user.slice/user-{uid}.slice/docker-{container_id}.scope")
-
-
-@contextmanager
-def hung(folder):
-    """FUSE with nobody behind it."""
-    libc = ctypes.CDLL(None, use_errno=True)
-    if not os.access("/dev/fuse", os.R_OK | os.W_OK):
-        pytest.skip("needs /dev/fuse")
-    with open("/dev/fuse", "r+b", buffering=0) as device:
-        options = f"fd={device.fileno()},rootmode=40000,user_id=0,group_id=0,allow_other"
-        if libc.mount(b"none", bytes(folder), b"fuse", 0, options.encode()) != 0:
-            pytest.skip(f"cannot mount FUSE: {os.strerror(ctypes.get_errno())}")
-        try:
-            yield
-        finally:
-            libc.umount2(bytes(folder), MNT_DETACH)
 
 
 def test_only_the_names_in_a_hung_home_are_late(host, monitor):

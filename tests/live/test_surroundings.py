@@ -5,12 +5,13 @@ import subprocess
 
 import pytest
 
-from support import COMMAND, PATIENCE
+from support import COMMAND, PATIENCE, SOURCE
 from support.command import assert_no_sanitizer_report
 from support.terminal import Terminal
 
 QUICK = ["--engine", "direct", "-e", "page-faults"]
 NAMES = ["café", "日本語" * 25, "a\N{COMBINING ACUTE ACCENT}\U000e0fff", "not\udcffutf8"]
+INCIDENTS = SOURCE / "tests/cli/samples/incidents-1.jsonl"
 COMMANDS = {
     "help": (["--help"], 0),
     "list": (["list", "page-*"], 0),
@@ -21,6 +22,7 @@ COMMANDS = {
     "check strictly": (["check", "--strict", *QUICK, "-e", "café"], 1),
     "stat": (["stat", "-n1", "-I0.01", *QUICK], 0),
     "stat csv": (["stat", "--csv", "-n1", "-I0.01", *QUICK], 0),
+    "why since": (["why", "--since", "@0", "--incident-log", INCIDENTS], 0),
     "why": (["why", "-I0.01", "--engine", "direct"], 0),
 }
 

@@ -5,8 +5,11 @@ import os
 import subprocess
 from contextlib import contextmanager
 
+import pytest
+
 CLONE_FS = 0x200
 CLONE_NEWNS = 0x20000
+MNT_DETACH = 2
 
 
 def _call(name, *args):
@@ -32,3 +35,19 @@ def private_mounts():
             _call("unshare", CLONE_FS)
             _call("setns", original.fileno(), CLONE_NEWNS)
             os.chdir(folder)
+
+
+@contextmanager
+def hung(folder):
+    """FUSE with nobody behind it."""
+    libc = ctypes.CDLL(None, use_errno=True)
+    if not os.access("/dev/fuse", os.R_OK | os.W_OK):
+        pytest.skip("needs /dev/fuse")
+    with open("/dev/fuse", "r+b", buffering=0) as device:
+        options = f"fd={device.fileno()},rootmode=40000,user_id=0,group_id=0,allow_other"
+        if libc.mount(b"none", bytes(folder), b"fuse", 0, options.encode()) != 0:
+            pytest.skip(f"cannot mount FUSE: {os.strerror(ctypes.get_errno())}")
+        try:
+            yield
+        finally:
+            libc.umount2(bytes(folder), MNT_DETACH)

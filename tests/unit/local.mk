@@ -15,5 +15,6 @@ include tests/unit/plan/local.mk
 include tests/unit/cgroups/local.mk
 include tests/unit/frames/local.mk
 include tests/unit/judge/local.mk
+include tests/unit/incidents/local.mk
 include tests/unit/monitor/local.mk
 include tests/unit/cli/local.mk

@@ -6,6 +6,7 @@
 #include "cli/output/print.h"
 #include "cli/ticker.h"
 #include "cli/why/answer_json.h"
+#include "cli/why/past.h"
 #include "cli/why/watch.h"
 
 #define DEFAULT_SECONDS "5"
@@ -13,6 +14,8 @@
 
 enum {
     INTERVAL,
+    SINCE,
+    UNTIL,
     JSON
 };
 
@@ -128,6 +131,10 @@ static int run(struct invocation *call, struct error *error)
     struct ticker ticker;
     enum tick tick;
 
+    if (call->flags[SINCE] && call->flags[INTERVAL])
+        return command_misuse(call, "--since reads the log, and does not watch for an --interval");
+    if (call->flags[SINCE] || call->flags[UNTIL])
+        return why_past(call, call->flags[SINCE], call->flags[UNTIL], call->flags[JSON], error);
     if (ticker_init(&ticker, call, seconds) != STATUS_OK)
         return STATUS_USAGE;
     if (select_paths(call, &paths) < 0)
@@ -152,10 +159,13 @@ const struct command command_why = {
     .summary = "say why a cgroup is slow, or which ones are",
     .examples = "  collectd-perf why\n"
                 "  collectd-perf why docker/redis /system.slice/nginx.service\n"
-                "  collectd-perf why --interval 30 --json\n",
+                "  collectd-perf why --interval 30 --json\n"
+                "  collectd-perf why --since 03:00 --until 03:30\n",
     .flags =
         {
             [INTERVAL] = {"interval", "SECONDS", "how long to watch (" DEFAULT_SECONDS ")", 'I'},
+            [SINCE] = {"since", "TIME", "tell of past incidents: 15m, 2h, 03:10 or a date", 0},
+            [UNTIL] = {"until", "TIME", "the end of that span (now)", 0},
             [JSON] = {"json", NULL, "print the answer as one object", 0},
         },
     .run = run,

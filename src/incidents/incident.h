@@ -1,0 +1,49 @@
+/* A stretch of time in which one cause stands out in one cgroup. */
+#pragma once
+
+#include "judge/judge.h"
+
+/* The culprits of an incident, or the processes of a culprit, with their time so far. */
+struct tallies {
+    struct tally *items;
+    size_t count;
+};
+
+/* A cause, and the name of a series. Unused bytes are zeros. */
+struct incident_key {
+    enum cause_kind kind;
+    char series[SERIES_NAME_SIZE];
+};
+
+struct incident {
+    struct incident_key key;
+    uint64_t id;
+    struct identity *identity;
+    char *path;
+    uint64_t start, end; /* monotonic nanoseconds; `end` is that of the last frame with the cause */
+    bool is_over;
+
+    double seconds, worst; /* lost in all, and in its worst frame */
+    struct cause details;  /* of that frame, without its culprits; owns the limit's strings */
+    struct tallies culprits;
+
+    uint64_t logged; /* the tracker's: its `end` in the log */
+    enum {
+        UNTOLD,
+        TOLD_ALONE,
+        TOLD_IN_CROWD
+    } telling; /* the announcer's */
+    UT_hash_handle hh;
+};
+
+struct incident_key incident_key(const struct identity *identity, enum cause_kind kind);
+
+/* Adds what a cgroup lost in a frame. Returns 0, or -ENOMEM if some of its names are lost. */
+int incident_add(struct incident *incident, const struct frame_who *who, const struct cause *cause);
+void incident_free(struct incident *incident);
+
+/* The cause over the whole incident. It points into that. */
+void incident_cause(const struct incident *incident, struct cause *cause);
+
+/* Writes its line of the log. `wall_offset` is a frame's. Returns 0 or -ENOMEM. */
+int incident_write(const struct incident *incident, uint64_t wall_offset, FILE *stream);
