@@ -40,7 +40,8 @@ collectd_perf_SOURCES = $(collectd_conf_sources) \
 	src/cli/trials/multiplexing.c src/cli/trials/multiplexing.h \
 	src/cli/trials/pmu_sanity.c src/cli/trials/pmu_sanity.h \
 	src/cli/why/answer_json.c src/cli/why/answer_json.h \
-	src/cli/why/facts.c src/cli/why/facts.h \
+	src/cli/why/findings.c src/cli/why/findings.h \
+	src/cli/why/names.c src/cli/why/names.h \
 	src/cli/why/past.c src/cli/why/past.h \
 	src/cli/why/past_words.c src/cli/why/past_words.h \
 	src/cli/why/times.c src/cli/why/times.h \

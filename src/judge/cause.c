@@ -7,8 +7,7 @@
 
 const struct cause_spec cause_table[CAUSE_KIND_COUNT] = {
     [CAUSE_NEIGHBOUR] = {"neighbour", .lost_to = "a neighbour on its CPUs"},
-    [CAUSE_LOW_WEIGHT] = {"low_weight", .lost_to = "others, to which it is set to yield",
-                          .is_quiet = true},
+    [CAUSE_LOW_WEIGHT] = {"low_weight", .lost_to = "being set to yield", .is_quiet = true},
     [CAUSE_QUOTA] = {"quota", .lost_to = "CPU quota"},
     [CAUSE_THREADS] = {"threads", .lost_to = "its own threads", .is_own = true},
     [CAUSE_INTERRUPTS] = {"interrupts", .lost_to = "interrupts on its CPUs"},
@@ -95,11 +94,10 @@ const char *cause_culprit_phrase(const struct cause *cause, size_t index,
     const struct cause_culprit *culprit = &cause->culprits[index];
 
     snprintf(text, CAUSE_TEXT_SIZE, "%s %s",
-             cause->kind == CAUSE_QUOTA     ? "used up by"
-             : cause->kind == CAUSE_MEMORY  ? "perhaps for the growth of"
-             : cause->kind == CAUSE_THREADS ? "in"
-                                            : "behind",
-             culprit->name);
+             cause->kind == CAUSE_QUOTA    ? "used up by"
+             : cause->kind == CAUSE_MEMORY ? "perhaps for the growth of"
+                                           : "behind",
+             cause->kind == CAUSE_THREADS ? cause_table[CAUSE_THREADS].lost_to : culprit->name);
     for (size_t i = 0; i < culprit->process_count; i++)
         text_append(text, CAUSE_TEXT_SIZE, "%s%s, pid %" PRIu32 "%s", i ? "; " : " (",
                     culprit->processes[i].name, culprit->processes[i].pid,
@@ -119,7 +117,7 @@ const char *cause_sentence(const struct cause *cause, const char *victim, double
     text_append(text, CAUSE_TEXT_SIZE, " s in ");
     append_number(text, span, span < 0.995 ? 2 : 1, true);
     append_part(text, " s to ", cause_phrase(cause, part), "");
-    if (cause->culprit_count)
+    if (cause->culprit_count && cause->kind != CAUSE_THREADS)
         append_part(text, ", ", cause_culprit_phrase(cause, 0, part), "");
     text_make_plain(text);
     return text;

@@ -101,8 +101,9 @@ static void read_cpu(struct facts_visit *visit, struct cgroup_facts *facts)
     facts->quota = period ? to_number(quota) / period : 0;
     facts->throttles = rate_since(visit, visit->first, 0, throttles);
     facts->is_idle = read_number(folder, "cpu.idle", "") == 1;
-    facts->has_least_weight = visit->is_v1 ? read_number(folder, "cpu.shares", "") == 2
-                                           : read_number(folder, "cpu.weight", "") == 1;
+    /* A weight of 1 is 10 shares. */
+    double weight = read_number(folder, visit->is_v1 ? "cpu.shares" : "cpu.weight", "");
+    facts->has_least_weight = weight && weight <= (visit->is_v1 ? 10 : 1);
 }
 
 static void read_memory(struct facts_visit *visit, struct cgroup_facts *facts)

@@ -49,7 +49,7 @@ def test_the_demo_prints_and_graphs_its_workloads_and_cleans_up(cgroup, carbon, 
     assert cpus["batch"] > cpus["idle"] == 0
     assert switches["web"] > 40 and faults["cache"] > 1000 > faults["web"] and faults["cron"] > 0
     assert waits["web"] > waits["idle"] == 0
-    assert re.search(r"/demo/web ran .*\n +behind /demo/zip ", output)
+    assert re.search(r"/demo/web lost .*\n.*\n +behind /demo/zip ", output)
     assert output.endswith("name the noisy neighbour: demo__zip\n")
 
     window = {"from": began + 1, "until": began + SECONDS}

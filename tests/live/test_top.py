@@ -1,11 +1,14 @@
 """collectd-perf top, in a real terminal."""
 
+import os
 import re
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from pathlib import Path
 
 import pytest
 
 from support import COMMAND, incidents
+from support.hosts import Host
 from support.terminal import Terminal
 
 COLOUR = re.compile(r"\x1b\[[0-9;]*\b[34][0-7]m")
@@ -36,10 +39,10 @@ def order(*names):
 
 def test_it_shows_rates_and_units_with_the_busiest_first(top, cgroup):
     cgroup.make("asleep")
-    terminal = top()
+    terminal = top(columns=120)
     screen = terminal.wait(order("busy", "asleep", "calm", "idle"))
-    assert re.search(r"cgroup +cpus_used .*cpu-clock", screen) and "ms/s" in screen
-    assert 0 < float(re.search(r"/busy +(\S+)", screen)[1]) < 1
+    assert re.search(r"cgroup +lost +cause +culprit +cpus_used .*cpu-clock", screen) and "ms/s" in screen
+    assert 0 < float(re.search(r"/busy +\S+ +\S+ .*?  (\d\S*)", screen)[1]) < 1
     terminal.press("q")
     assert "cpus_used" not in terminal.wait("status=0")
 
@@ -50,7 +53,7 @@ def test_keys_sort_filter_and_rename(top, cgroup):
     terminal.wait(order("calm", "idle", "busy"))
     terminal.press("Left")
     terminal.wait(order("idle", "calm", "busy"))
-    terminal.press("r", "Right", "Right")
+    terminal.press("r", *["Right"] * 5)
     terminal.wait("by wait_percent")
 
     terminal.press("/", "I", "D", "q", "BSpace", "Enter")
@@ -80,10 +83,10 @@ def test_it_survives_a_resize(top):
     terminal = top("--interval", 1000, "-e", "cpu-clock,context-switches,page-faults", lines=30)
     terminal.resize(44, 10)
     screen = terminal.wait(
-        lambda screen: "q quit" in screen.splitlines()[-1] and "1 more" in screen
+        lambda screen: "q quit" in screen.splitlines()[-1] and " more col" in screen
     )
     assert "page-faults" not in screen
-    terminal.press(">", ">")
+    terminal.press(*">" * 5)
     terminal.wait(re.compile(r"faults\n.*/s\n").search)
     for size in ((3, 2), (1, 1), (160, 40)):
         terminal.resize(*size)
@@ -134,21 +137,44 @@ def test_it_starts_on_the_leaves_and_has_a_key_for_the_tree(top, cgroup):
     terminal.wait("of 4,")
 
 
-def test_80_columns_show_waiting_and_the_culprit_and_enter_says_why(stage, cgroup, tmp_path):
+def count_programs(command):
+    """The BPF programs that the process with this command line holds."""
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if (process / "cmdline").read_text().split("\0")[:-1] == list(map(str, command)):
+                return sum("bpf-prog" in os.readlink(fd) for fd in (process / "fd").iterdir())
+
+
+def test_80_columns_show_the_loss_its_cause_and_culprit_and_enter_says_why(stage, cgroup, tmp_path):
     incident = incidents.two_hogs(stage)
     incident.begin()
     victim, hog = incident.victim.path, incident.culprits[0].path
     command = COMMAND, "top", "--cgroup", cgroup.pattern, "--interval", 0.5
     with Terminal(tmp_path, *command, columns=80) as terminal:
-        screen = terminal.wait(re.compile(rf"\n{victim} +[\d.]+ +[\d.]+ +{hog}\b").search)
-        assert re.search(r"cpus_used +percent +culprit", screen) and "n names" in screen
+        row = re.compile(rf"\n{victim} +0\.[789]\d +neighbour +{hog} +0\.\d+")
+        screen = terminal.wait(row.search)
+        assert "by lost" in screen and "n names" in screen
+        assert re.findall(rf"\n({cgroup.path}/\w+)", screen)[-1] == hog
+        programs = count_programs(command)
         terminal.press("Left", "Down", "Down", "Enter")
-        terminal.wait(re.compile(rf"\n{victim} ran .*\n(.*\n)?  behind {hog} ").search)
+        terminal.wait(re.compile(rf"\n{victim} lost .*\n.*\n    behind {hog} ").search)
+        assert count_programs(command) == programs > 0
         stage.remove(incident.victim)
         terminal.wait("is gone")
         terminal.press("Escape")
         terminal.wait("rows 1-2 of 2")
         terminal.press("Home", "Enter")
-        terminal.wait(f"\n{hog} ran ")
+        terminal.wait(f"\n{hog} lost ")
         terminal.press("q")
         terminal.wait("status=0")
+
+
+def test_80_columns_keep_the_name_that_a_pod_is_known_by(cgroup, mount, tmp_path):
+    host = Host(tmp_path / "host", mount, cgroup)
+    host.pod("shop", "checkout-5d78c9869d-b2k4p", "app")
+    host.pod("shop", "recommendation-engine-7f9c6bd4d8-x7w2z", "app")
+    command = COMMAND, "top", "--host-root", host.root, "--cgroup", cgroup.pattern
+    with Terminal(tmp_path, *command, columns=80) as terminal:
+        screen = terminal.wait(lambda screen: screen.count("/app ") == 2)
+    assert "checkout..b2k4p/app " in screen
+    assert re.search(r"\nrecommenda.*x7w2z/app ", screen)

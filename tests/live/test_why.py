@@ -12,9 +12,10 @@ from contextlib import contextmanager
 import pytest
 
 from support import COMMAND, PATIENCE, incidents
+from support.hosts import Host
 from support.stage import FOREVER
 
-WAITED = r" ran [\d.]+ m?s and waited [\d.]+ m?s for a CPU: (\d+) % of the time that it wanted one"
+LOST = r" lost [\d.]+ m?s in [\d.]+ m?s to (.*)"
 
 
 @contextmanager
@@ -40,18 +41,19 @@ def only(cgroup):
     return "--cgroup", cgroup.pattern, "--ignore-cgroup", "/"
 
 
-def cause(line):
-    return re.fullmatch(r"  (.*?) +[\d.]+ m?s +\d+ %", line)[1]
-
-
 TROUBLES = [each for each in incidents.INCIDENTS if each != incidents.calm]
 
 
 def assert_starts_with_victim_and_cause(lines, incident):
-    assert int(re.fullmatch(incident.victim.path + WAITED, lines[0])[1]) > 30, lines
-    own = {"wait-throttled": "its own CPU quota", "wait-self": "behind its own threads"}
-    causes = [f"behind {each.path}" for each in incident.culprits] or [own[incident.cause]]
-    assert list(map(cause, lines[1 : 1 + len(causes)])) == causes
+    own = {"wait-throttled": "its CPU quota of 0.2 CPUs", "wait-self": "its own threads"}
+    lost_to = own.get(incident.cause, "a neighbour on its CPUs")
+    assert re.fullmatch(incident.victim.path + LOST, lines[0])[1] == lost_to, lines
+
+    waiting = re.search(r"\n  waited for a CPU .* (\d+) %((\n    .*)+)", "\n".join(lines))
+    assert int(waiting[1]) > 30, lines
+    parts = re.findall(r"\n    (?:for|behind) (.*?)(?: \(.*\))? +[\d.]+ m?s", waiting[2])
+    causes = [each.path for each in incident.culprits] or [lost_to]
+    assert parts[: len(causes)] == causes
     assert "nothing stands out" not in "".join(lines)
 
 
@@ -68,7 +70,7 @@ def test_with_no_name_the_victim_comes_before_the_hog_and_no_parent_is_listed(cl
     incident = incidents.hog_and_decoy(stage)
     incident.begin()
     lines = cli("why", "-I", 1, *only(cgroup)).stdout.splitlines()
-    assert re.fullmatch(incident.victim.path + WAITED, lines[0])
+    assert re.fullmatch(incident.victim.path + LOST, lines[0])
     assert not any(line.startswith(f"{cgroup.path} ") for line in lines)
 
 
@@ -92,8 +94,8 @@ def test_a_path_needs_no_first_slash_and_the_host_has_no_threads(cli, stage, cgr
     incident = incidents.hog_and_decoy(stage)
     incident.begin()
     victim = cli("why", "-I", 0.3, incident.victim.path[1:]).stdout
-    assert victim.startswith(incident.victim.path + " ran ")
-    assert "\n  behind other tasks of the host " in cli("why", "-I", 0.3, "/").stdout
+    assert victim.startswith(incident.victim.path + " lost ")
+    assert "\n    behind other tasks of the host " in cli("why", "-I", 0.3, "/").stdout
 
 
 def test_the_json_agrees_with_the_kernels_accounts(stage, cgroup):
@@ -112,6 +114,9 @@ def test_the_json_agrees_with_the_kernels_accounts(stage, cgroup):
     blamed = sum(each["nanoseconds"] for each in victim["culprits"])
     assert blamed == pytest.approx(victim["events"]["wait-others"], rel=0.02)
     assert parent["events"]["wait-self"] > blamed
+    [cause] = victim["causes"]
+    assert cause["cause"] == "neighbour"
+    assert cause["seconds"] == pytest.approx((after.wait - before.wait) / 1e9, rel=0.02)
 
 
 def test_stat_names_the_culprits_in_each_format(cli, stage, cgroup):
@@ -144,6 +149,35 @@ def test_a_path_that_is_not_there_gets_one_message_and_so_does_a_pattern(cli, cg
     flags = "--cgroup", cgroup.path, "--cgroup", pattern
     warning, error = cli("why", "-I", 0.05, *flags, path, status=1).stderr.splitlines()
     assert f'"{pattern}" matches nothing' in warning and f'is called "{path}"' in error
+
+
+def test_a_container_is_known_by_whatever_is_at_hand(cli, cgroup, mount, tmp_path):
+    host = Host(tmp_path / "host", mount, cgroup)
+    web = host.docker("web")
+    long_id = web.folder.name.removeprefix("docker-").removesuffix(".scope")
+    host.docker("other")
+    cgroup.make(f"conmon-{long_id}.scope")
+    task = web.make("inner").start("mark", "wait")
+    task.mark()
+    flags = "why", "-I", 0.2, "--json", "--host-root", host.root
+    for name in "docker/web", "web", long_id, long_id[:12], task.pid, f"{web.folder}/":
+        result = cli(*flags, name)
+        assert [each["name"] for each in result.rows[0]["cgroups"]] == ["docker/web"], name
+        assert not result.stderr
+    task.communicate(b"x")
+    assert "no process, and no cgroup" in cli(*flags, task.pid, status=1).stderr
+
+
+def test_what_is_asked_for_is_watched_past_the_limit(cli, cgroup, engine):
+    last = cgroup.make_many(6)[-1].make("wanted")
+    task = last.start("mark", "linger")
+    task.mark()
+    flags = "why", "-I", 0.1, "--json", "--engine", engine, "--max-cgroups", 2
+    for name in last.path, "wanted", last.series, task.pid:
+        [answer] = cli(*flags, name).rows[0]["cgroups"]
+        assert answer["path"] == last.path
+        assert answer["events"]["run-time"] > 0 and "page-faults" in answer["events"]
+    task.communicate(b"x")
 
 
 def test_a_name_stays_plain_text(cli, cgroup):

@@ -8,7 +8,7 @@
 #include "cli/output/print.h"
 #include "cli/output/top_rows.h"
 #include "cli/ticker.h"
-#include "cli/why/watch.h"
+#include "cli/why/words.h"
 
 #define FIRST_INTERVAL (250 * MILLISECOND)
 #define KEPT_MESSAGES 100
@@ -27,13 +27,11 @@ struct held_log {
 };
 
 struct top {
-    struct monitor *monitor;
-    struct frame *frame;
+    struct options options; /* the caller's, without culprits' series; owns nothing */
+    struct why_watch watch;
     struct ticker ticker;
     struct top_view view;
     struct held_log held;
-    const struct options *options;
-    struct why_watch watch; /* open while the view is asking */
 };
 
 static void hold_message(void *context, enum log_level level, const char *message)
@@ -58,64 +56,48 @@ static void release_messages(struct held_log *held)
     pthread_mutex_unlock(&held->lock);
 }
 
-static void write_answer(FILE *stream, const struct top *top, const struct report *report)
+static int write_answer(FILE *stream, const struct why_watch *watch, const char *series)
 {
-    const struct report_row *row = report->rows, *end = row + report->row_count;
+    __attribute__((cleanup(verdict_clear))) struct verdict verdict = {0};
+    const struct frame_node *node = NULL;
 
-    while (row < end && strcmp(row->instance, top->view.selected) != 0)
-        row++;
-    if (row == end) {
-        fprintf(stream, "%s is gone.\n", top->view.selected);
-        return;
+    for (size_t i = 0; i < watch->report->row_count; i++)
+        if (strcmp(watch->report->rows[i].instance, series) == 0)
+            node = watch->nodes[i];
+    if (!node) {
+        fprintf(stream, "%s is gone.\n", series);
+        return 0;
     }
-    struct why_facts facts = why_facts_of(report, row);
-    why_write_answer(stream, &facts, top->options->culprits);
-    for (size_t i = 0; i < top->watch.gap_count; i++) {
+    struct why_subject subject = why_subject_of(watch, node, false);
+    if (why_watch_judge(watch, &verdict, node, false) < 0)
+        return -ENOMEM;
+    why_write_answer(stream, node->who.identity->title, &subject, &verdict);
+    if (!verdict.standing_count)
+        why_write_elsewhere(stream, watch->sum, &watch->host, node);
+    for (size_t i = 0; i < watch->gap_count; i++) {
         fputc('\n', stream);
-        why_write_gap(stream, &top->watch.gaps[i]);
+        why_write_gap(stream, &watch->gaps[i]);
     }
+    return 0;
 }
 
-static int renew_answer(struct top *top, struct error *error)
+static int renew_answer(struct top *top)
 {
-    AUTO(frame_free) struct frame *frame = NULL;
     size_t size;
 
-    if (monitor_read(top->watch.monitor, &frame, error) < 0)
-        return error_result(error);
     free(TAKE(top->view.answer));
-
     FILE *stream = open_memstream(&top->view.answer, &size);
-    if (stream)
-        write_answer(stream, top, &frame->report);
-    return stream && fclose(stream) == 0 ? 0 : error_oom(error);
-}
-
-static void drop_question(struct top *top)
-{
-    why_watch_close(&top->watch);
-    free(TAKE(top->view.answer));
-}
-
-/* An answer needs other events than the table, so it has a monitor of its own. */
-static int take_question(struct top *top)
-{
-    struct error error;
-
-    if (why_watch_open(&top->watch, top->options, (struct strings){0}, &silent_log, &error) < 0) {
-        text_make_plain(error.message);
-        top->view.answer = strdup(error.message);
-    } else {
-        top->view.answer = strdup("Watching...");
-        top->ticker.next = clock_read(CLOCK_MONOTONIC) + MIN(top->ticker.period, SECOND);
-    }
-    return top->view.answer ? 0 : -ENOMEM;
+    if (!stream)
+        return -ENOMEM;
+    int result = write_answer(stream, &top->watch, top->view.selected);
+    return fclose(stream) == 0 ? result : -ENOMEM;
 }
 
 static int show(struct top *top)
 {
     struct held_log *held = &top->held;
     struct top_view *view = &top->view;
+    const struct why_watch *watch = &top->watch;
 
     pthread_mutex_lock(&held->lock);
     if (held->shown < held->messages.count)
@@ -124,12 +106,10 @@ static int show(struct top *top)
     held->shown = held->messages.count;
     pthread_mutex_unlock(&held->lock);
 
-    grid_summarise(view->summary, sizeof view->summary, &top->frame->report);
-    if (grid_fill(&view->grid, monitor_status(top->monitor).plan, &top->frame->report,
-                  view->sockets) < 0 ||
-        (top->options->culprits && grid_add_culprits(&view->grid, &top->frame->report) < 0) ||
-        view_arrange(view, &top->frame->report) < 0 ||
-        (view->asking && !view->answer && take_question(top) < 0))
+    grid_summarise(view->summary, sizeof view->summary, watch->report);
+    if (grid_fill(&view->grid, monitor_status(watch->monitor).plan, watch->report, view->sockets) <
+            0 ||
+        view_arrange(view, watch) < 0 || (view->asking && renew_answer(top) < 0))
         return -ENOMEM;
     view_draw(view);
     return 0;
@@ -142,17 +122,17 @@ static int follow(struct top *top, struct error *error)
 
         if (tick == TICK_SIGNAL || tick == TICK_CLOSED)
             return 0;
-        if (tick == TICK_INTERVAL && monitor_read(top->monitor, &top->frame, error) < 0)
+        if (tick == TICK_INTERVAL && why_watch_read(&top->watch, error) < 0)
             return error_result(error);
-        if (tick == TICK_INTERVAL && top->watch.monitor && renew_answer(top, error) < 0)
-            return error_result(error);
+        if (tick == TICK_INTERVAL)
+            why_watch_add_hardware_gap(&top->watch, "the table does not count them");
         for (int key; (key = getch()) != ERR;) {
             if (!view_take_key(&top->view, key))
                 return 0;
             if (!top->view.asking)
-                drop_question(top);
+                free(TAKE(top->view.answer));
         }
-        if (top->frame && show(top) < 0)
+        if (top->watch.report && show(top) < 0)
             return error_oom(error);
     }
 }
@@ -181,7 +161,7 @@ static int run_screen(struct top *top, struct error *error)
     keypad(stdscr, true);
     nodelay(stdscr, true);
     set_escdelay(25);
-    choose_view(&top->view, monitor_status(top->monitor).plan);
+    choose_view(&top->view, monitor_status(top->watch.monitor).plan);
     if (top->ticker.period > FIRST_INTERVAL)
         top->ticker.next = clock_read(CLOCK_MONOTONIC) + FIRST_INTERVAL;
 
@@ -194,23 +174,24 @@ static int run_screen(struct top *top, struct error *error)
 static int run(struct invocation *call, struct error *error)
 {
     struct top top = {.held = {PTHREAD_MUTEX_INITIALIZER, &call->log, .holding = true},
-                      .options = &call->options};
+                      .options = call->options};
     struct log log = {hold_message, &top.held};
+    struct monitor_request request = {
+        .judges = true, .lists_all = true, .warns_of_unmatched = true};
 
     if (ticker_init(&top.ticker, call, call->flags[INTERVAL]) != STATUS_OK)
         return STATUS_USAGE;
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
         return command_misuse(call, "top needs a terminal; stat writes to pipes and files");
 
-    int result = monitor_open(&top.monitor, &call->options,
-                              (struct monitor_request){.warns_of_unmatched = true}, &log, error)
-                     ?: run_screen(&top, error);
+    top.options.culprits = 0;
+    int result =
+        why_watch_open(&top.watch, &top.options, request, &log, error) ?: run_screen(&top, error);
     ticker_finish();
     release_messages(&top.held);
-    drop_question(&top);
+    free(top.view.answer);
     grid_clear(&top.view.grid);
-    frame_free(top.frame);
-    monitor_free(top.monitor);
+    why_watch_close(&top.watch);
     return result;
 }
 

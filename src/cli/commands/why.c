@@ -2,15 +2,18 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/clock.h"
 #include "cli/output/paragraph.h"
 #include "cli/output/print.h"
 #include "cli/ticker.h"
 #include "cli/why/answer_json.h"
+#include "cli/why/names.h"
 #include "cli/why/past.h"
-#include "cli/why/watch.h"
+#include "cli/why/words.h"
 
 #define DEFAULT_SECONDS "5"
 #define MOST_SHOWN 5 /* of the worst */
+#define FEWEST_SAMPLES 4
 
 enum {
     INTERVAL,
@@ -18,6 +21,33 @@ enum {
     UNTIL,
     JSON
 };
+
+static char document[] = "{'events': ['run-time', 'wait-time', 'wait-throttled', 'wait-self', "
+                         "'wait-others', 'wait-idle', 'wait-caused', 'waits', 'waits-over-1ms', "
+                         "'waits-over-10ms', 'waits-over-100ms', ['page-faults', 'major-faults'],"
+                         "  ['cycles', 'instructions'], 'cache-misses']}";
+
+struct why_question {
+    struct invocation *call;
+    struct options options; /* the call's, with another document; owns nothing */
+    struct why_name *names;
+    struct strings patterns;
+    struct why_watch watch;
+
+    struct why_list list;
+    struct verdicts verdicts; /* one for each of the list */
+};
+
+static void question_clear(struct why_question *question)
+{
+    verdicts_clear(&question->verdicts);
+    free(question->list.items);
+    why_watch_close(&question->watch);
+    strings_clear(&question->patterns);
+    for (size_t i = 0; question->names && i < question->call->argument_count; i++)
+        free(question->names[i].path);
+    free(question->names);
+}
 
 static int print_gaps(const struct why_watch *watch)
 {
@@ -35,101 +65,171 @@ static int print_gaps(const struct why_watch *watch)
     return 0;
 }
 
-static int print_text(const struct invocation *call, const struct why_watch *watch,
-                      const struct why_list *list, double seconds)
+/* The first cgroup that was asked about and has no cause, or NULL. */
+static const struct frame_node *first_without_cause(const struct why_question *question)
 {
-    size_t shown = call->argument_count ? list->count : MIN(list->count, MOST_SHOWN);
+    for (size_t i = 0; question->call->argument_count && i < question->verdicts.count; i++)
+        if (!question->verdicts.items[i].standing_count)
+            return question->verdicts.items[i].node;
+    return NULL;
+}
 
-    if (call->argument_count && !shown)
-        return 0;
-    if (!shown)
-        why_write_calm(stdout, seconds, watch->sees_waits);
-    for (size_t i = 0; i < shown; i++) {
-        fputs(i ? "\n" : "", stdout);
-        why_write_answer(stdout, &list->items[i], call->options.culprits);
+static int print_text(const struct why_question *question)
+{
+    const struct why_watch *watch = &question->watch;
+    const struct verdicts *verdicts = &question->verdicts;
+    AUTO_FREE const struct verdict **yielders =
+        calloc(verdicts->count + 1, sizeof(struct verdict *));
+    bool is_named = question->call->argument_count;
+    size_t others = 0, yielding = 0;
+
+    if (!yielders || (is_named && !verdicts->count))
+        return yielders ? 0 : -ENOMEM;
+    if (!verdicts->count)
+        why_write_calm(stdout, watch->sum);
+    for (size_t i = 0; i < verdicts->count; i++) {
+        const struct verdict *verdict = &verdicts->items[i];
+
+        if (!is_named && verdict->standing_count && verdict->causes->kind == CAUSE_LOW_WEIGHT) {
+            yielders[yielding++] = verdict;
+        } else if (others++ < MOST_SHOWN || is_named) {
+            fputs(i ? "\n" : "", stdout);
+            why_write_answer(stdout, verdict->node->who.identity->title, &question->list.items[i],
+                             verdict);
+        }
     }
-    if (shown < list->count)
-        printf("\nSomething stands out in %zu more; --json has them all.\n", list->count - shown);
+    if (!is_named && others > MOST_SHOWN)
+        printf("\nSomething stands out in %zu more; --json has them all.\n", others - MOST_SHOWN);
+    fputs(others && yielding ? "\n" : "", stdout);
+    why_write_yielders(stdout, yielders, yielding);
+    if (first_without_cause(question))
+        why_write_elsewhere(stdout, watch->sum, &watch->host, first_without_cause(question));
     return print_gaps(watch);
 }
 
-static int print_json(const struct why_watch *watch, const struct why_list *list, double seconds)
+static int print_json(const struct why_question *question)
 {
-    struct json_object *object = json_object_new_object();
+    const struct why_watch *watch = &question->watch;
+    const struct frame_node *calm = first_without_cause(question);
+    struct json_object *object = json_object_new_object(), *elsewhere = json_object_new_array();
     struct json_object *answers = json_object_new_array(), *gaps = json_object_new_array();
 
-    for (size_t i = 0; i < list->count; i++)
-        json_put(&answers, NULL, why_json_answer(&list->items[i]));
+    for (size_t i = 0; i < question->list.count; i++)
+        json_put(&answers, NULL,
+                 why_json_answer(&question->list.items[i], &question->verdicts.items[i]));
+    for (size_t i = 0; calm && i < watch->host.count; i++)
+        if (why_is_elsewhere(&watch->host.items[i], calm))
+            json_put(&elsewhere, NULL, why_json_verdict(&watch->host.items[i]));
     for (size_t i = 0; i < watch->gap_count; i++)
         json_put(&gaps, NULL, why_json_gap(&watch->gaps[i]));
-    json_put(&object, "seconds", why_json_number(seconds));
+    json_put(&object, "seconds", cause_json_number(why_seconds(watch->sum)));
     json_put(&object, "cgroups", answers);
+    json_put(&object, "elsewhere", elsewhere);
     json_put(&object, "not_measured", gaps);
     return output_json(object);
 }
 
+static int add_verdict(struct why_question *question, const struct frame_node *node, bool own_only)
+{
+    struct verdict *verdict = ARRAY_APPEND(question->verdicts.items, question->verdicts.count);
+
+    return verdict ? why_watch_judge(&question->watch, verdict, node, own_only) : -ENOMEM;
+}
+
 /* Gives an exit status, or -ENOMEM. A name that fits nothing does not keep the others from their
  * answers. */
-static int choose(const struct invocation *call, const struct report *report, struct why_list *list)
+static int judge_named(struct why_question *question, const struct log *log)
 {
-    int status = STATUS_OK;
+    const struct frame *sum = question->watch.sum;
+    AUTO_FREE bool *marks = calloc(2 * sum->node_count + 1, sizeof *marks);
+    int status = marks ? STATUS_OK : -ENOMEM;
 
-    if (!call->argument_count)
-        return why_list_worst(list, report);
-    for (size_t i = 0; i < call->argument_count; i++) {
+    verdicts_clear(&question->verdicts);
+    for (size_t i = 0; i < question->call->argument_count && marks; i++) {
+        bool *judged = marks + sum->node_count;
         struct error error;
-        int result = why_list_named(list, report, call->arguments[i], &error);
 
-        if (result == -ENOMEM)
-            return result;
-        if (result < 0) {
-            log_error(&call->log, "%s", error.message);
+        if (why_name_find(&question->names[i], sum, marks, &error) < 0) {
+            log_error(log, "%s", error.message);
             status = STATUS_FAILED;
+        }
+        for (size_t j = 0; j < sum->node_count; j++) {
+            if (marks[j] && !judged[j] && add_verdict(question, sum->nodes[j], false) < 0)
+                return -ENOMEM;
+            judged[j] = marks[j];
         }
     }
     return status;
 }
 
-static int answer(const struct invocation *call, struct why_watch *watch, struct error *error)
+static int answer(struct why_question *question)
 {
-    AUTO(frame_free) struct frame *frame = NULL;
-    struct why_list list = {0};
+    const struct invocation *call = question->call;
+    struct why_watch *watch = &question->watch;
+    struct why_list *list = &question->list;
+    int status = judge_named(question, &call->log), result = MIN(status, 0);
 
-    if (monitor_read(watch->monitor, &frame, error) < 0)
-        return error_result(error);
-
-    const struct report *report = &frame->report;
-    int status = choose(call, report, &list);
-    if (status >= 0 && (call->flags[JSON] ? print_json(watch, &list, report->seconds)
-                                          : print_text(call, watch, &list, report->seconds)) < 0)
-        status = -ENOMEM;
-    free(list.items);
-    return status < 0 ? error_oom(error) : status;
+    for (size_t i = 0; i < question->verdicts.count && result == 0; i++)
+        result = why_list_add(list, why_subject_of(watch, question->verdicts.items[i].node, false));
+    if (!call->argument_count)
+        result = result ?: why_list_worst(list, watch, call->options.cgroups.count);
+    for (size_t i = question->verdicts.count; i < list->count && result == 0; i++)
+        result = add_verdict(question, list->items[i].node, list->items[i].own_only);
+    why_watch_add_hardware_gap(watch, "the PMU does not count them; --verbose says why");
+    return result ?: (call->flags[JSON] ? print_json : print_text)(question) ?: status;
 }
 
-/* A path is watched even if "**" or the user's patterns pass over it. */
-static int select_paths(struct invocation *call, struct strings *patterns)
+static int open_question(struct why_question *question, struct error *error)
 {
-    for (size_t i = 0; i < call->argument_count; i++) {
-        char *path = call->arguments[i];
+    struct invocation *call = question->call;
+    struct options *own = &question->options;
 
-        if (*path != '/')
-            continue;
-        for (size_t length = strlen(path); length > 1 && path[length - 1] == '/';)
-            path[--length] = '\0';
-        if (strings_add(patterns, path) < 0)
-            return -ENOMEM;
+    *own = call->options;
+    own->event_lists = own->metric_lists = own->metrics_files = (struct strings){0};
+    own->config_file = NULL;
+    own->config = document;
+    own->per_cpu = false;
+    own->min_age = 0;
+    own->culprits = 0;
+    if (!(question->names = calloc(call->argument_count + 1, sizeof *question->names)))
+        return error_oom(error);
+    for (size_t i = 0; i < call->argument_count; i++)
+        if (why_name_init(&question->names[i], call->arguments[i], options_root(own),
+                          &question->patterns) < 0)
+            return error_oom(error);
+    return why_watch_open(&question->watch, own,
+                          (struct monitor_request){.judges = true,
+                                                   .lists_all = true,
+                                                   .explains_gaps = true,
+                                                   .warns_of_unmatched = true,
+                                                   .insisted = question->patterns},
+                          &call->log, error);
+}
+
+/* Gives the tick that ends the watch, or a negative errno. */
+static int follow(struct why_question *question, struct ticker *ticker, struct error *error)
+{
+    uint64_t end = clock_read(CLOCK_MONOTONIC) + ticker->period;
+    uint64_t step = MIN(ticker->period / FEWEST_SAMPLES, WHY_SAMPLE_PERIOD);
+    enum tick tick = TICK_INTERVAL;
+
+    for (uint64_t next = 0; tick == TICK_INTERVAL && next < end;) {
+        if (why_watch_sample(&question->watch, error) < 0)
+            return error_result(error);
+        if (judge_named(question, &silent_log) < 0)
+            return error_oom(error);
+        ticker->next = next = MIN(clock_read(CLOCK_MONOTONIC) + step, end);
+        while ((tick = ticker_wait(ticker, -1)) == TICK_INPUT)
+            ;
     }
-    return 0;
+    return (int)tick;
 }
 
 static int run(struct invocation *call, struct error *error)
 {
-    AUTO_STRINGS struct strings paths = {0};
-    __attribute__((cleanup(why_watch_close))) struct why_watch watch = {0};
+    __attribute__((cleanup(question_clear))) struct why_question question = {.call = call};
     const char *seconds = call->flags[INTERVAL] ?: DEFAULT_SECONDS;
     struct ticker ticker;
-    enum tick tick;
 
     if (call->flags[SINCE] && call->flags[INTERVAL])
         return command_misuse(call, "--since reads the log, and does not watch for an --interval");
@@ -137,16 +237,16 @@ static int run(struct invocation *call, struct error *error)
         return why_past(call, call->flags[SINCE], call->flags[UNTIL], call->flags[JSON], error);
     if (ticker_init(&ticker, call, seconds) != STATUS_OK)
         return STATUS_USAGE;
-    if (select_paths(call, &paths) < 0)
-        return error_oom(error);
-    if (why_watch_open(&watch, &call->options, paths, &call->log, error) < 0)
+    if (open_question(&question, error) < 0)
         return error_result(error);
     if (isatty(STDERR_FILENO))
         fprintf(stderr, "Watching for %s s.\n\n", seconds);
-    while ((tick = ticker_wait(&ticker, -1)) == TICK_INPUT)
-        ;
 
-    int status = tick == TICK_CLOSED ? STATUS_OK : answer(call, &watch, error);
+    int tick = follow(&question, &ticker, error), status = STATUS_OK;
+    if (tick < 0 || (tick != TICK_CLOSED && why_watch_read(&question.watch, error) < 0))
+        status = error_result(error);
+    else if (tick != TICK_CLOSED && (status = answer(&question)) < 0)
+        error_oom(error);
     output_flush();
     ticker_finish();
     return status;

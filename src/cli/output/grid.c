@@ -7,8 +7,6 @@
 
 #include "base/clock.h"
 
-#define CULPRIT_COLUMN "main culprit" /* no series has such a name */
-
 static bool is_socket(const struct report_row *row)
 {
     const char *number = text_after(row->instance, "socket");
@@ -89,7 +87,7 @@ static double *values_of(struct grid *grid, size_t first, const struct report *r
     if (!row)
         return NULL;
     *row = (struct grid_row){source->title, source->instance, part,
-                             calloc(grid->column_count + 1, sizeof(double)), /* one for culprits */
+                             calloc(grid->column_count + GRID_SPARE_COLUMNS, sizeof(double)),
                              .source = (size_t)(source - report->rows)};
     for (size_t i = 0; row->values && i < grid->column_count; i++)
         row->values[i] = NAN;
@@ -157,27 +155,6 @@ int grid_compare_titles(const void *left, const void *right)
     return strverscmp(a->title, b->title) ?: strverscmp(a->part, b->part);
 }
 
-int grid_fill(struct grid *grid, const struct plan *plan, const struct report *report, bool sockets)
-{
-    grid_clear(grid);
-    grid->subject = sockets ? "socket" : "cgroup";
-    if (add_columns(grid, plan, sockets) < 0)
-        return -ENOMEM;
-    for (size_t i = 0; grid->column_count > 1 && i < report->row_count; i++) {
-        const struct report_row *row = &report->rows[i];
-
-        if (*row->instance && is_socket(row) == sockets && add_row(grid, report, row) < 0)
-            return -ENOMEM;
-    }
-    settle_counted(grid);
-    if (grid->row_count)
-        qsort(grid->rows, grid->row_count, sizeof *grid->rows, grid_compare_titles);
-    for (size_t i = 0; i < report->sample_count; i++)
-        if (report->samples[i].kind == SAMPLE_CULPRIT)
-            return grid_add_culprits(grid, report);
-    return 0;
-}
-
 /* The index of the column with that name, or -1. */
 static int index_of(const struct grid *grid, const char *name)
 {
@@ -197,26 +174,60 @@ static const struct sample *main_culprit(const struct report *report, const stru
     return NULL;
 }
 
-int grid_add_culprits(struct grid *grid, const struct report *report)
+int grid_insert_column(struct grid *grid, size_t at, struct grid_column column)
+{
+    size_t moved = grid->column_count - at;
+
+    if (add_column(grid, column) < 0)
+        return -ENOMEM;
+    memmove(&grid->columns[at + 1], &grid->columns[at], moved * sizeof *grid->columns);
+    grid->columns[at] = column;
+    for (size_t i = 0; i < grid->row_count; i++) {
+        double *values = grid->rows[i].values;
+
+        memmove(&values[at + 1], &values[at], moved * sizeof *values);
+        values[at] = NAN;
+    }
+    return 0;
+}
+
+static int add_culprits(struct grid *grid, const struct report *report)
 {
     int others = index_of(grid, "wait-others"), percent = index_of(grid, "wait_percent");
 
-    if (others < 0 || index_of(grid, CULPRIT_COLUMN) >= 0)
+    if (others < 0)
         return 0;
-
-    size_t at = (size_t)(percent < 0 ? others : percent) + 1, moved = grid->column_count - at;
-    if (add_column(grid, (struct grid_column){0}) < 0)
+    size_t at = (size_t)(percent < 0 ? others : percent) + 1;
+    if (grid_insert_column(grid, at, (struct grid_column){"", "culprit", "", FORMAT_CULPRIT}) < 0)
         return -ENOMEM;
-    memmove(&grid->columns[at + 1], &grid->columns[at], moved * sizeof *grid->columns);
-    grid->columns[at] = (struct grid_column){CULPRIT_COLUMN, "culprit", "", FORMAT_CULPRIT};
     for (size_t i = 0; i < grid->row_count; i++) {
         struct grid_row *row = &grid->rows[i];
         const struct sample *sample = main_culprit(report, row);
 
-        memmove(&row->values[at + 1], &row->values[at], moved * sizeof *row->values);
         row->values[at] = sample ? sample->gauge : NAN;
         row->culprit = sample ? sample->culprit->title : NULL;
     }
+    return 0;
+}
+
+int grid_fill(struct grid *grid, const struct plan *plan, const struct report *report, bool sockets)
+{
+    grid_clear(grid);
+    grid->subject = sockets ? "socket" : "cgroup";
+    if (add_columns(grid, plan, sockets) < 0)
+        return -ENOMEM;
+    for (size_t i = 0; grid->column_count > 1 && i < report->row_count; i++) {
+        const struct report_row *row = &report->rows[i];
+
+        if (*row->instance && is_socket(row) == sockets && add_row(grid, report, row) < 0)
+            return -ENOMEM;
+    }
+    settle_counted(grid);
+    if (grid->row_count)
+        qsort(grid->rows, grid->row_count, sizeof *grid->rows, grid_compare_titles);
+    for (size_t i = 0; i < report->sample_count; i++)
+        if (report->samples[i].kind == SAMPLE_CULPRIT)
+            return add_culprits(grid, report);
     return 0;
 }
 

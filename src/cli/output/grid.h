@@ -10,7 +10,13 @@ enum grid_format {
     FORMAT_CLOCK,   /* a count of nanoseconds, as milliseconds per second */
     FORMAT_COUNTED, /* the least share of the time that any of the row was counted */
     FORMAT_CULPRIT, /* the row's `culprit`; its value is the share of the time waited behind that */
+    /* Those of a verdict. */
+    FORMAT_LOST,
+    FORMAT_CAUSE,
+    FORMAT_BEHIND, /* the row's `culprit` */
 };
+
+#define GRID_SPARE_COLUMNS 4
 
 struct grid_column {
     const char *name; /* of its series */
@@ -25,6 +31,8 @@ struct grid_row {
     const char *culprit; /* the title of whom it waited behind most, or NULL */
     size_t source;       /* the index of its row in the report */
     int indent;          /* of its title */
+    const char *cause;   /* of its verdict, or NULL */
+    size_t rank;         /* of that among the host's: the worst has the highest, and none has 0 */
 };
 
 /* Points into the plan and the report. Starts as zeros. */
@@ -41,9 +49,8 @@ struct grid {
 int grid_fill(struct grid *grid, const struct plan *plan, const struct report *report,
               bool sockets);
 
-/* Adds the column of main culprits, if they are counted. grid_fill() does so only if there is one.
- * Returns 0 or -ENOMEM. */
-int grid_add_culprits(struct grid *grid, const struct report *report);
+/* Adds one of the spare columns, with no values. Returns 0 or -ENOMEM. */
+int grid_insert_column(struct grid *grid, size_t at, struct grid_column column);
 void grid_clear(struct grid *grid);
 
 /* Orders rows by title, then part. */

@@ -8,7 +8,9 @@
 
 #define CELL_WIDTH 7
 #define NARROWEST_TITLE 24
-#define CULPRIT_WIDTH 22 /* the least, so that columns stay in place as culprits change */
+#define LOST_WIDTH 5
+#define CAUSE_WIDTH 14
+#define CULPRIT_WIDTH 18 /* the least, so that columns stay in place as culprits change */
 #define WIDEST_TEXT (TABLE_TEXT_SIZE / 8)
 
 /* Steps over a character, and gives the columns that it takes. */
@@ -46,6 +48,11 @@ static int break_of(const struct table_text *layout, const char *title)
     return best;
 }
 
+static bool is_text(const struct grid_column *column)
+{
+    return column->format >= FORMAT_CULPRIT && column->format != FORMAT_LOST;
+}
+
 int table_text_column_width(const struct table_text *layout, size_t column)
 {
     const struct grid_column *heading = &layout->grid->columns[column];
@@ -53,7 +60,9 @@ int table_text_column_width(const struct table_text *layout, size_t column)
     int title = MAX(upper, (int)strlen(heading->title) - upper);
     int unit = (int)strlen(heading->unit);
 
-    if (heading->format == FORMAT_CULPRIT)
+    if (heading->format == FORMAT_LOST || heading->format == FORMAT_CAUSE)
+        return heading->format == FORMAT_LOST ? LOST_WIDTH : CAUSE_WIDTH;
+    if (is_text(heading))
         return layout->culprit_width;
     return MIN(MAX(MAX(title, unit), CELL_WIDTH), WIDEST_TEXT);
 }
@@ -108,13 +117,39 @@ char *table_text_heading(const struct table_text *layout, size_t column, enum he
     int width = table_text_column_width(layout, column), upper = break_of(layout, heading->title);
     const char *parts[] = {heading->title, heading->title + upper, heading->unit};
 
-    snprintf(text, TABLE_TEXT_SIZE, "%*.*s", heading->format == FORMAT_CULPRIT ? -width : width,
+    snprintf(text, TABLE_TEXT_SIZE, "%*.*s", is_text(heading) ? -width : width,
              line == HEADING_UPPER ? MIN(upper, width) : width, parts[line]);
     text_make_plain(text);
     return text;
 }
 
-/* The end of a path tells it from its siblings, so a title loses its start. */
+/* Where the name starts by which people know a title: a pod's, or else its last part. */
+static char *known_part(char *title)
+{
+    char *last = strrchr(title, '/') ?: title;
+
+    if (text_after(title, "k8s/") && last > title + strlen("k8s"))
+        last = memrchr(title, '/', (size_t)(last - title));
+    return last + (*last == '/');
+}
+
+/* "web-5d78c9869d-b2k4p" becomes "web..b2k4p": all of a Deployment's pods have that hash. */
+static void drop_hash(char *name)
+{
+    for (char *dash = name; (dash = strchr(dash, '-')); dash++) {
+        static const char generated[] = "bcdfghjklmnpqrstvwxz0123456789";
+        size_t length = strspn(dash + 1, generated);
+        char *rest = dash + 2 + length;
+
+        if (length >= 8 && rest[-1] == '-' && strspn(rest, generated) == 5) {
+            dash[0] = dash[1] = '.';
+            memmove(dash + 2, rest, strlen(rest) + 1);
+        }
+    }
+}
+
+/* The end of a path tells it from its siblings, so a title loses its start. But it keeps the start
+ * of its known part, and loses the middle of that instead. */
 static char *fit_title(const char *title, const char *part, int indent, int room,
                        char text[static TABLE_TEXT_SIZE])
 {
@@ -125,12 +160,23 @@ static char *fit_title(const char *title, const char *part, int indent, int room
              *part ? " " : "", part);
     text_make_plain(whole);
 
-    const char *rest = whole;
-    int width = indent + table_text_width(whole);
+    char *known = known_part(whole);
+    if (indent + table_text_width(whole) > room)
+        drop_hash(known);
+
+    bool is_cut = indent + table_text_width(whole) > room;
+    const char *rest = is_cut && indent + 2 + table_text_width(known) > room ? known : whole;
+    const char *head = rest;
+    int width = indent + table_text_width(rest);
     const char *dots = width > room ? ".." : "";
-    for (width += (int)strlen(dots); width > room || (*rest & 0xc0) == 0x80;)
+
+    for (int kept = 0; head == known && *dots && kept < (room - indent - 2) / 2;)
+        kept += step(&rest);
+    int head_length = (int)(rest - head);
+    for (width += (int)strlen(dots); *rest && (width > room || (*rest & 0xc0) == 0x80);)
         width -= step(&rest);
-    snprintf(text, TABLE_TEXT_SIZE, "%*s%s%s%*s", indent, "", dots, rest, room - width, "");
+    snprintf(text, TABLE_TEXT_SIZE, "%*s%.*s%s%s%*s", indent, "", head_length, head, dots, rest,
+             MAX(room - width, 0), "");
     return text;
 }
 
@@ -167,11 +213,13 @@ static void format_value(char *text, size_t size, double value, enum grid_format
 char *table_text_cell(const struct table_text *layout, const struct grid_row *row, size_t column,
                       char text[static TABLE_TEXT_SIZE])
 {
+    const struct grid_column *heading = &layout->grid->columns[column];
     char value[32];
 
-    if (layout->grid->columns[column].format == FORMAT_CULPRIT)
-        return fit_title(row->culprit ?: "-", "", 0, layout->culprit_width, text);
-    format_value(value, sizeof value, row->values[column], layout->grid->columns[column].format);
+    if (is_text(heading))
+        return fit_title((heading->format == FORMAT_CAUSE ? row->cause : row->culprit) ?: "-", "",
+                         0, table_text_column_width(layout, column), text);
+    format_value(value, sizeof value, row->values[column], heading->format);
     snprintf(text, TABLE_TEXT_SIZE, "%*s", table_text_column_width(layout, column), value);
     return text;
 }

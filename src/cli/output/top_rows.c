@@ -7,6 +7,8 @@
 
 #include "cli/output/hierarchy.h"
 
+#define VERDICT_COLUMNS 3
+
 struct row_order {
     const struct top_view *view;
     const struct hierarchy_node *nodes;
@@ -22,7 +24,14 @@ static int compare_values(const struct top_view *view, const struct grid_row *le
     if (view->sort == VIEW_SORT_TITLE)
         return direction * grid_compare_titles(left, right);
 
-    double a = left->values[view->sort], b = right->values[view->sort];
+    /* The verdict's columns go by the judge's order, and the calm rows by the next column. */
+    int column = view->sort;
+    if (view->grid.columns[column].format >= FORMAT_LOST) {
+        if (left->rank != right->rank)
+            return direction * (left->rank < right->rank ? 1 : -1);
+        column = MIN(VERDICT_COLUMNS, (int)view->grid.column_count - 1);
+    }
+    double a = left->values[column], b = right->values[column];
     return (!!isnan(a) - !!isnan(b))
                ?: direction * ((a < b) - (a > b)) ?: grid_compare_titles(left, right);
 }
@@ -120,12 +129,55 @@ static void place_cursor(struct top_view *view)
     view->asking &= *view->selected != '\0';
 }
 
-int view_arrange(struct top_view *view, const struct report *report)
+/* A row has the worst verdict on it, or in it if it is a leaf or a sum. */
+static int add_verdicts(struct grid *grid, const struct why_watch *watch,
+                        const struct hierarchy_node *nodes)
 {
+    static const struct grid_column columns[VERDICT_COLUMNS] = {{"", "lost", "s/s", FORMAT_LOST},
+                                                                {"", "cause", "", FORMAT_CAUSE},
+                                                                {"", "culprit", "", FORMAT_BEHIND}};
+    const struct verdicts *host = &watch->host;
+    AUTO_FREE size_t *ranks = calloc(watch->report->row_count, sizeof *ranks);
+
+    for (size_t i = 0; i < VERDICT_COLUMNS; i++)
+        if (!ranks || grid_insert_column(grid, i, columns[i]) < 0)
+            return -ENOMEM;
+    for (size_t rank = 1; rank <= host->count; rank++) {
+        const struct frame_node *holder, *node = host->items[host->count - rank].node;
+
+        FRAME_FOR_EACH_HOLDER (holder, node) {
+            const struct report_row *row = watch->rows[holder->index];
+
+            if (row &&
+                (holder == node || !holder->who.path || nodes[row - watch->report->rows].leaf))
+                ranks[row - watch->report->rows] = rank;
+        }
+    }
+    for (size_t i = 0; i < grid->row_count; i++) {
+        struct grid_row *row = &grid->rows[i];
+
+        if (*row->part || !(row->rank = ranks[row->source]))
+            continue;
+        const struct cause *cause = host->items[host->count - row->rank].causes;
+        row->values[0] = cause->seconds / watch->report->seconds;
+        row->cause = cause_table[cause->kind].name;
+        if (cause->culprit_count && cause->kind != CAUSE_MEMORY)
+            row->culprit = cause->culprits->name;
+        if (cause->kind == CAUSE_THREADS && cause->culprit_count)
+            row->culprit = cause->culprits->process_count ? cause->culprits->processes->name : NULL;
+    }
+    return 0;
+}
+
+int view_arrange(struct top_view *view, const struct why_watch *watch)
+{
+    const struct report *report = watch->report;
     AUTO_FREE struct hierarchy_node *nodes = hierarchy_make(report);
 
+    if (!nodes || (!view->sockets && add_verdicts(&view->grid, watch, nodes) < 0))
+        return -ENOMEM;
     view->sort = MIN(view->sort, (int)view->grid.column_count - 1);
-    if (!nodes || sort_rows(view, nodes, report->row_count) < 0)
+    if (sort_rows(view, nodes, report->row_count) < 0)
         return -ENOMEM;
     filter_rows(view, nodes, view->tree || view->sockets || !has_leaves(nodes, report->row_count));
     place_cursor(view);

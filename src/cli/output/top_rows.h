@@ -2,7 +2,8 @@
 #pragma once
 
 #include "cli/output/top_screen.h"
+#include "cli/why/watch.h"
 
 /* Sorts and filters the grid that was filled from `report`, and places the cursor.
  * Returns 0 or -ENOMEM. */
-int view_arrange(struct top_view *view, const struct report *report);
+int view_arrange(struct top_view *view, const struct why_watch *watch);

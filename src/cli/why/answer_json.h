@@ -1,11 +1,12 @@
 /* The answers of `why` for programs. Each function gives NULL when out of memory. */
 #pragma once
 
-#include "base/json_put.h"
-#include "cli/why/words.h"
+#include "cli/why/findings.h"
 
-struct json_object *why_json_answer(const struct why_facts *facts);
-struct json_object *why_json_gap(const struct why_gap *gap);
+/* Who a cgroup is, and its causes. */
+struct json_object *why_json_verdict(const struct verdict *verdict);
 
-/* With three decimals. */
-struct json_object *why_json_number(double value);
+/* The same with its counts. */
+struct json_object *why_json_answer(const struct why_subject *subject,
+                                    const struct verdict *verdict);
+struct json_object *why_json_gap(const struct frame_gap_words *gap);

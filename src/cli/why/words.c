@@ -7,10 +7,11 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "cli/output/table_text.h"
-#include "config/options.h"
 
-/* The share of the waiting below which a cause gets no line. */
-#define LEAST_CAUSE 0.005
+#define LEAST_LINE 0.005 /* of the time that it ran, waited or stalled */
+#define MOST_LINES 64
+#define WIDEST_COLUMN 64 /* a longer line has its figures further right */
+#define MOST_ELSEWHERE 3
 
 struct phrase {
     char text[40];
@@ -43,169 +44,349 @@ static struct phrase number(double value)
     return phrase;
 }
 
-struct wait_cause {
-    const char *words, *name;
-    double time;
+/* What a task can be doing, other than sleeping of its own accord. */
+enum task_state {
+    STATE_WAITED,
+    STATE_DISK,
+    STATE_QUEUED, /* which is no state: its requests took time, and no task stalled for them */
+    STATE_MEMORY,
+    STATE_KERNEL,
+    STATE_FROZEN,
+    STATE_RAN,
+    STATE_COUNT,
 };
 
-static int compare_causes(const void *left, const void *right)
-{
-    const struct wait_cause *a = left, *b = right;
+struct account_line {
+    char text[CAUSE_TEXT_SIZE];
+    enum task_state state;
+    bool is_part;
+    double time, state_time;
+};
 
-    return (a->time < b->time) - (a->time > b->time) ?: strcmp(a->name, b->name);
+/* How a cgroup's time went: a line for each state, and below it for its parts. */
+struct time_account {
+    struct account_line lines[MOST_LINES];
+    size_t count;
+    double states[STATE_COUNT], whole;
+};
+
+static struct account_line *add_line(struct time_account *account, enum task_state state,
+                                     double time, const char *text)
+{
+    struct account_line *line = &account->lines[account->count];
+
+    *line = (struct account_line){"", state, true, time, account->states[state]};
+    snprintf(line->text, sizeof line->text, "%s", text);
+    account->count += time > LEAST_LINE * account->whole && account->count + 1 < MOST_LINES;
+    return line;
 }
 
-#define FIXED_CAUSES 5
-
-/* Gives their number. Together they are all of the waiting; the longest comes first. */
-static size_t list_causes(struct wait_cause *causes, const struct why_facts *facts, size_t culprits)
+static const struct cause *find_cause(const struct verdict *verdict, enum cause_kind kind)
 {
-    const double *counts = facts->counts;
-    double unnamed = counts[WHY_OTHERS];
-    bool is_host = strcmp(facts->identity->title, "/") == 0;
+    static const struct cause none;
 
-    for (size_t i = 0; i < culprits; i++) {
-        const char *title = facts->culprits[i].culprit->title;
+    for (size_t i = 0; i < verdict->cause_count; i++)
+        if (verdict->causes[i].kind == kind)
+            return &verdict->causes[i];
+    return &none;
+}
 
-        causes[i] = (struct wait_cause){"behind ", strcmp(title, "/") ? title : "the host's tasks",
-                                        why_culprit_time(facts, i)};
-        unnamed -= causes[i].time;
+static void add_states(struct time_account *account, const struct verdict *verdict)
+{
+    static const char *const words[STATE_COUNT] = {"waited for a CPU",
+                                                   "stalled on disk",
+                                                   "had requests held up on disk",
+                                                   "stalled for memory",
+                                                   "stalled in the kernel",
+                                                   "was frozen",
+                                                   "ran"};
+    const uint64_t *numbers = verdict->numbers;
+    const struct cause *disk = find_cause(verdict, CAUSE_DISK);
+    double *states = account->states;
+    double shared = find_cause(verdict, CAUSE_DISK_NEIGHBOUR)->seconds * SECOND;
+
+    states[STATE_WAITED] = (double)MAX(numbers[NUMBER_WAIT_TIME], numbers[NUMBER_WAIT_THROTTLED]);
+    states[STATE_DISK] = (double)numbers[NUMBER_STALL_DISK];
+    states[STATE_QUEUED] = shared > states[STATE_DISK] + MILLISECOND ? shared : 0;
+    states[STATE_MEMORY] = (double)numbers[NUMBER_STALL_MEMORY];
+    states[STATE_KERNEL] =
+        MAX((double)numbers[NUMBER_STALL_TIME] - states[STATE_DISK] - states[STATE_MEMORY], 0);
+    states[STATE_FROZEN] = find_cause(verdict, CAUSE_FROZEN)->seconds * SECOND;
+    states[STATE_RAN] = (double)numbers[NUMBER_RUN_TIME];
+    for (int state = 0; state < STATE_COUNT; state++)
+        account->whole += states[state];
+    for (enum task_state state = 0; state < STATE_COUNT; state++) {
+        struct account_line *line = add_line(account, state, states[state], words[state]);
+        const char *function = state == STATE_KERNEL ? find_cause(verdict, CAUSE_KERNEL)->function
+                               : state == STATE_DISK ? disk->function
+                                                     : "";
+
+        line->is_part = false;
+        if (state == STATE_DISK && *disk->device)
+            text_append(line->text, sizeof line->text, " %s", disk->device);
+        if (*function)
+            text_append(line->text, sizeof line->text, ", in %s", function);
     }
-    const struct wait_cause fixed[FIXED_CAUSES] = {
-        {"behind ", "other cgroups", unnamed},
-        {"", "its own CPU quota", counts[WHY_THROTTLED]},
-        {"behind ", is_host ? "other tasks of the host" : "its own threads", counts[WHY_SELF]},
-        {"for ", "an idle CPU to wake", counts[WHY_IDLE]},
-        {"", "cause unknown",
-         counts[WHY_WAITED] - counts[WHY_OTHERS] - counts[WHY_THROTTLED] - counts[WHY_SELF] -
-             counts[WHY_IDLE]},
-    };
-    size_t count = 0;
-
-    memcpy(causes + culprits, fixed, sizeof fixed);
-    for (size_t i = 0; i < culprits + FIXED_CAUSES; i++)
-        if (causes[i].time > LEAST_CAUSE * counts[WHY_WAITED])
-            causes[count++] = causes[i];
-    qsort(causes, count, sizeof *causes, compare_causes);
-    return count;
 }
 
-static int cause_width(const struct wait_cause *cause)
+/* A quota's time is shared among those who used it up, and what is left is its own. */
+static void add_culprits(struct time_account *account, enum task_state state,
+                         const struct cause *cause)
 {
-    return (int)strlen(cause->words) + table_text_width(cause->name);
+    char text[CAUSE_TEXT_SIZE];
+    double left = cause->seconds;
+
+    for (size_t i = 0; i < cause->culprit_count; i++) {
+        struct account_line *line = add_line(account, state, cause->culprits[i].seconds * SECOND,
+                                             cause->kind == CAUSE_QUOTA ? "for a quota " : "");
+
+        text_append(line->text, sizeof line->text, "%s", cause_culprit_phrase(cause, i, text));
+        left -= cause->culprits[i].seconds;
+    }
+    if (cause->kind == CAUSE_QUOTA || cause->kind == CAUSE_DISK_LIMIT) {
+        struct account_line *line = add_line(account, state, left * SECOND, "for ");
+
+        text_append(line->text, sizeof line->text, "%s",
+                    cause->culprit_count ? "a quota that it used itself"
+                                         : cause_phrase(cause, text));
+    }
 }
 
-static void write_causes(FILE *stream, const struct why_facts *facts, size_t most_culprits)
+static void add_parts(struct time_account *account, const struct verdict *verdict)
 {
-    struct wait_cause causes[CULPRITS_LIMIT + FIXED_CAUSES];
-    size_t count =
-        list_causes(causes, facts, MIN(facts->culprit_count, MIN(most_culprits, CULPRITS_LIMIT)));
+    const uint64_t *numbers = verdict->numbers;
+    const struct cause *threads = find_cause(verdict, CAUSE_THREADS);
+    char text[CAUSE_TEXT_SIZE];
+
+    add_culprits(account, STATE_WAITED, find_cause(verdict, CAUSE_NEIGHBOUR));
+    add_culprits(account, STATE_WAITED, find_cause(verdict, CAUSE_LOW_WEIGHT));
+    add_culprits(account, STATE_WAITED, find_cause(verdict, CAUSE_QUOTA));
+    add_line(account, STATE_WAITED, threads->seconds * SECOND,
+             !verdict->node->parent && verdict->node->who.path ? "behind other tasks of the host"
+             : threads->culprit_count ? cause_culprit_phrase(threads, 0, text)
+                                      : "behind its own threads");
+    add_line(account, STATE_WAITED, (double)numbers[NUMBER_WAIT_SELF] - threads->seconds * SECOND,
+             "while it was freeing memory");
+    add_line(account, STATE_WAITED, (double)numbers[NUMBER_WAIT_IDLE], "for an idle CPU to wake");
+    add_line(account, STATE_WAITED, why_unexplained(numbers), "cause unknown");
+    add_culprits(account, account->states[STATE_QUEUED] ? STATE_QUEUED : STATE_DISK,
+                 find_cause(verdict, CAUSE_DISK_NEIGHBOUR));
+    add_culprits(account, STATE_DISK, find_cause(verdict, CAUSE_DISK_LIMIT));
+
+    double reread = account->states[STATE_DISK];
+    for (enum cause_kind kind = CAUSE_DISK_NEIGHBOUR; kind <= CAUSE_DISK; kind++)
+        reread -= find_cause(verdict, kind)->seconds * SECOND;
+    add_line(account, STATE_DISK, reread, "reading again what it had no memory to keep");
+    add_line(account, STATE_RAN, (double)numbers[NUMBER_RECLAIM_TIME], "freeing memory");
+    add_line(account, STATE_RAN, (double)numbers[NUMBER_IRQ_TIME], "taken by interrupts");
+    add_line(account, STATE_RAN, (double)numbers[NUMBER_STEAL_TIME], "taken by the hypervisor");
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+    const struct account_line *a = left, *b = right;
+
+    return (a->state_time < b->state_time) - (a->state_time > b->state_time)
+               ?: (int)a->state - (int)b->state
+               ?: a->is_part - b->is_part
+               ?: (a->time < b->time) - (a->time > b->time) ?: strcmp(a->text, b->text);
+}
+
+static int line_width(const struct account_line *line)
+{
+    return 2 * line->is_part + table_text_width(line->text);
+}
+
+static void write_account(FILE *stream, struct time_account *account)
+{
+    struct account_line *end = account->lines + account->count;
     int width = 0;
 
-    for (size_t i = 0; i < count; i++)
-        width = MAX(width, cause_width(&causes[i]));
-    for (const struct wait_cause *cause = causes; cause < causes + count; cause++)
-        fprintf(stream, "  %s%s%*s %9s %4.0f %%\n", cause->words, cause->name,
-                width - cause_width(cause), "", duration(cause->time).text,
-                MIN(100, 100 * cause->time / facts->counts[WHY_WAITED]));
+    qsort(account->lines, account->count, sizeof *account->lines, compare_lines);
+    for (const struct account_line *line = account->lines; line < end; line++)
+        width = MAX(width, MIN(line_width(line), WIDEST_COLUMN));
+    for (const struct account_line *line = account->lines; line < end; line++) {
+        fprintf(stream, "  %s%s%*s %9s", line->is_part ? "  " : "", line->text,
+                MAX(width - line_width(line), 0), "", duration(line->time).text);
+        fprintf(stream, line->is_part ? "\n" : " %4.0f %%\n", 100 * line->time / account->whole);
+    }
 }
 
-static void write_long_waits(FILE *stream, const double *counts)
+static void write_long_waits(FILE *stream, const uint64_t *numbers)
 {
-    if (!(counts[WHY_OVER_1MS] > 0))
+    double over_1ms = (double)numbers[NUMBER_WAITS_OVER_1MS];
+    double over_10ms = (double)numbers[NUMBER_WAITS_OVER_10MS];
+    double over_100ms = (double)numbers[NUMBER_WAITS_OVER_100MS];
+
+    if (!over_1ms)
         return;
-    fprintf(stream, "  %s wait%s took over 1 ms", number(counts[WHY_OVER_1MS]).text,
-            counts[WHY_OVER_1MS] == 1 ? "" : "s");
-    if (counts[WHY_OVER_10MS] > 0)
-        fprintf(stream, ", %s%s over 10 ms", counts[WHY_OVER_100MS] > 0 ? "" : "and ",
-                number(counts[WHY_OVER_10MS]).text);
-    if (counts[WHY_OVER_100MS] > 0)
-        fprintf(stream, ", and %s over 100 ms", number(counts[WHY_OVER_100MS]).text);
+    fprintf(stream, "  %s wait%s took over 1 ms", number(over_1ms).text, over_1ms == 1 ? "" : "s");
+    if (over_10ms)
+        fprintf(stream, ", %s%s over 10 ms", over_100ms ? "" : "and ", number(over_10ms).text);
+    if (over_100ms)
+        fprintf(stream, ", and %s over 100 ms", number(over_100ms).text);
     fputc('\n', stream);
 }
 
-/* Each of the next two ends a line that has its subject. */
-static void write_times(FILE *stream, const struct why_facts *facts)
+/* Each of the next three ends a line that has its subject. */
+static void write_cause(FILE *stream, const struct cause *cause, double seconds)
 {
-    double ran = facts->counts[WHY_RAN], waited = facts->counts[WHY_WAITED];
+    char text[CAUSE_TEXT_SIZE];
 
-    if (isnan(ran))
-        fputs(" ran for a time that was not measured\n", stream);
-    else if (isnan(waited))
-        fprintf(stream, " ran %s in %s\n", duration(ran).text,
-                duration(facts->seconds * SECOND).text);
-    else if (ran + waited == 0)
-        fputs(" did not run, and did not wait for a CPU\n", stream);
-    else
-        fprintf(stream, " ran %s and waited %s for a CPU: %.0f %% of the time that it wanted one\n",
-                duration(ran).text, duration(waited).text, why_wait_percent(facts));
+    fprintf(stream, " lost %s in %s to %s\n", duration(cause->seconds * SECOND).text,
+            duration(seconds * SECOND).text, cause_phrase(cause, text));
+    for (size_t i = 0; cause->kind == CAUSE_MEMORY && i < MIN(cause->culprit_count, 3); i++)
+        fprintf(stream, "    %s\n", cause_culprit_phrase(cause, i, text));
+    if (cause->kind == CAUSE_INTERRUPTS)
+        fputs("    whose traffic raised them cannot be seen\n", stream);
 }
 
-static void write_finding(FILE *stream, const struct why_facts *facts, enum why_finding finding)
+static void write_finding(FILE *stream, const struct why_subject *subject, enum why_finding finding)
 {
-    if (finding == FINDING_WAITING)
-        write_times(stream, facts);
+    double seconds = why_seconds(subject->frame);
+
+    if (finding == FINDING_UNEXPLAINED)
+        fprintf(stream, " waited %s for a CPU, for a cause that was not measured\n",
+                duration(why_unexplained(why_numbers(subject))).text);
     else if (finding == FINDING_MAJOR_FAULTS)
         fprintf(stream, " took %s major page faults a second: it waits for disk or swap\n",
-                number(facts->counts[WHY_MAJOR_FAULTS] / facts->seconds).text);
+                number(subject->counts[WHY_MAJOR_FAULTS] / seconds).text);
     else if (finding == FINDING_FAULTS)
         fprintf(stream, " took %s page faults a second: it keeps touching new memory\n",
-                number(facts->counts[WHY_FAULTS] / facts->seconds).text);
+                number(subject->counts[WHY_FAULTS] / seconds).text);
     else if (finding == FINDING_LOW_IPC)
         fprintf(stream, " did only %.2f instructions a cycle: the CPU mostly stalls\n",
-                why_ipc(facts));
+                why_ipc(subject));
     else
         fprintf(stream, " missed the cache %.0f times in 1,000 instructions: it waits for memory\n",
-                why_cache_mpki(facts));
+                why_cache_mpki(subject));
 }
 
-static const char *all_clear(const struct why_facts *facts)
+static bool is_complete(const struct frame *frame)
 {
-    if (isnan(facts->counts[WHY_WAITED]))
-        return "nothing stands out in what could be measured";
-    if (facts->counts[WHY_RAN] == 0)
-        return "nothing stands out: it is idle, or waits for something other than a CPU";
-    return "nothing stands out: if it is slow, look at its code, disk, network or locks";
+    uint64_t needed = NUMBER_BIT(NUMBER_WAIT_OTHERS);
+
+    return (frame->measured & needed) == needed && !frame->gaps;
 }
 
-void why_write_answer(FILE *stream, const struct why_facts *facts, size_t most_culprits)
+static void write_running(FILE *stream, const struct frame *frame, double ran)
 {
-    unsigned findings = why_findings(facts);
-    const char *subject = facts->identity->title;
+    if (!(frame->measured & NUMBER_BIT(NUMBER_RUN_TIME)))
+        fputs(" ran for a time that was not measured\n", stream);
+    else
+        fprintf(stream, " %s%s in %s\n", ran ? "ran " : "did not run",
+                ran ? duration(ran).text : "", duration(why_seconds(frame) * SECOND).text);
+}
 
+void why_write_answer(FILE *stream, const char *title, const struct why_subject *subject,
+                      const struct verdict *verdict)
+{
+    unsigned findings = why_findings(subject) & ~(1U << FINDING_WAITING);
+    bool stands_out = verdict->standing_count || findings;
+    double seconds = why_seconds(subject->frame);
+    double caused = (double)verdict->numbers[NUMBER_WAIT_CAUSED];
+    struct time_account account = {0};
+    const char *start = "";
+
+    fprintf(stream, "%s%s", title, subject->own_only ? ", in its own tasks," : "");
+    for (size_t i = 0; i < verdict->standing_count; i++, start = "  it") {
+        fputs(start, stream);
+        write_cause(stream, &verdict->causes[i], seconds);
+    }
     for (enum why_finding finding = 0; finding < FINDING_COUNT; finding++) {
         if (!(findings >> finding & 1))
             continue;
-        fputs(subject, stream);
-        subject = "  it";
-        write_finding(stream, facts, finding);
-        if (finding == FINDING_WAITING) {
-            write_causes(stream, facts, most_culprits);
-            write_long_waits(stream, facts->counts);
-        }
+        fputs(start, stream);
+        start = "  it";
+        write_finding(stream, subject, finding);
     }
-    if (!(findings >> FINDING_WAITING & 1)) {
-        fputs(subject, stream);
-        write_times(stream, facts);
-        if (why_wait_percent(facts) >= 1)
-            write_causes(stream, facts, most_culprits);
-        write_long_waits(stream, facts->counts);
-    }
-    if (facts->counts[WHY_CAUSED] >= facts->seconds * SECOND / 10)
-        fprintf(stream, "  others waited %s behind it\n", duration(facts->counts[WHY_CAUSED]).text);
-    if (!findings)
-        fprintf(stream, "  %s\n", all_clear(facts));
+    add_states(&account, verdict);
+    add_parts(&account, verdict);
+    if (!stands_out)
+        write_running(stream, subject->frame, account.states[STATE_RAN]);
+    if (stands_out || account.count > 1)
+        write_account(stream, &account);
+    write_long_waits(stream, verdict->numbers);
+    if (caused >= seconds * SECOND / 10)
+        fprintf(stream, "  others waited %s behind it\n", duration(caused).text);
+    if (!stands_out)
+        fprintf(stream, "  nothing stands out%s\n",
+                is_complete(subject->frame) ? "" : " in what could be measured");
+    if (!verdict->standing_count)
+        fputs("  a wait for a socket or for an application's lock looks like idling here\n",
+              stream);
 }
 
-void why_write_calm(FILE *stream, double seconds, bool saw_waits)
+bool why_is_elsewhere(const struct verdict *verdict, const struct frame_node *node)
+{
+    const struct cause *first = verdict->causes;
+
+    return (first->is_incident || first->kind == CAUSE_FROZEN) &&
+           !cause_table[first->kind].is_quiet && !frame_holds(verdict->node, node);
+}
+
+void why_write_elsewhere(FILE *stream, const struct frame *frame, const struct verdicts *host,
+                         const struct frame_node *node)
+{
+    char text[CAUSE_TEXT_SIZE];
+
+    for (size_t i = 0, told = 0; i < host->count && told < MOST_ELSEWHERE; i++) {
+        const struct verdict *verdict = &host->items[i];
+
+        if (why_is_elsewhere(verdict, node))
+            fprintf(stream, "%s  %s\n", told++ ? "" : "\nElsewhere on the host:\n",
+                    cause_sentence(verdict->causes, verdict->node->who.identity->title,
+                                   why_seconds(frame), text));
+    }
+}
+
+/* Pods and their containers go together by their class of service. */
+static const struct frame_node *group_of(const struct verdict *verdict)
+{
+    const struct frame_node *node = verdict->node;
+
+    while (node->parent && (node == verdict->node || node->who.identity->pod))
+        node = node->parent;
+    return node;
+}
+
+static int compare_groups(const void *left, const void *right)
+{
+    const struct verdict *a = *(const struct verdict *const *)left;
+    const struct verdict *b = *(const struct verdict *const *)right;
+
+    return (int)group_of(a)->index - (int)group_of(b)->index ?: (a > b) - (a < b);
+}
+
+void why_write_yielders(FILE *stream, const struct verdict **verdicts, size_t count)
+{
+    char text[CAUSE_TEXT_SIZE];
+
+    qsort((void *)verdicts, count, sizeof(struct verdict *), compare_groups);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        const struct frame_node *group = group_of(verdicts[first]);
+        double seconds = 0;
+
+        for (; end < count && group_of(verdicts[end]) == group; end++)
+            seconds += verdicts[end]->causes->seconds;
+        if (end - first > 1)
+            fprintf(stream, "%zu cgroups in ", end - first);
+        fprintf(stream, "%s lost %s to %s\n",
+                (end - first > 1 ? group : verdicts[first]->node)->who.identity->title,
+                duration(seconds * SECOND).text, cause_phrase(verdicts[first]->causes, text));
+    }
+}
+
+void why_write_calm(FILE *stream, const struct frame *frame)
 {
     fprintf(stream,
-            saw_waits ? "Nothing stands out: in %s, no cgroup waited much for a CPU.\n"
-                      : "Nothing stands out in what could be measured in %s.\n",
-            duration(seconds * SECOND).text);
+            is_complete(frame) ? "Nothing stands out: in %s, no cgroup lost much time.\n"
+                               : "Nothing stands out in what could be measured in %s.\n",
+            duration(why_seconds(frame) * SECOND).text);
+    fputs("A wait for a socket or for an application's lock looks like idling here.\n", stream);
 }
 
-void why_write_gap(FILE *stream, const struct why_gap *gap)
+void why_write_gap(FILE *stream, const struct frame_gap_words *gap)
 {
     fprintf(stream, "Not measured: %s, as %s.", gap->what, gap->reason);
 }

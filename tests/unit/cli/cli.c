@@ -156,6 +156,27 @@ START_TEST(a_long_title_keeps_its_end_in_whole_characters)
 }
 END_TEST
 
+START_TEST(a_title_of_any_length_fills_its_room_and_no_more)
+{
+    static const char *const pieces[] = {"k8s/", "/", "web", "-5d78c9869d", "-b2k4p", "日", "-"};
+    char title[256], text[TABLE_TEXT_SIZE];
+    uint64_t seed = 1;
+
+    ck_assert_ptr_nonnull(setlocale(LC_CTYPE, "C.UTF-8"));
+    for (int i = 0; i < 5000; i++) {
+        struct table_text layout = {&(struct grid){0}, 80, 4 + i % 30, .broken = false};
+
+        *title = '\0';
+        for (uint64_t left = unit_random(&seed) % 12; left; left--)
+            text_append(title, sizeof title, "%s",
+                        pieces[unit_random(&seed) % ARRAY_COUNT(pieces)]);
+        table_text_title(&layout, &(struct grid_row){title, "", "", .indent = i % 7}, text);
+        if (table_text_width(text) != layout.title_width)
+            ck_abort_msg("\"%s\" in %d became \"%s\"", title, layout.title_width, text);
+    }
+}
+END_TEST
+
 static int open_nothing(void *context, const struct perf_event_attr *attr, int cgroup_fd, int cpu,
                         int leader_fd)
 {
@@ -217,6 +238,7 @@ Suite *unit_suite(void)
     tcase_add_test(tests, a_culprit_is_not_taken_for_the_metric_of_its_name);
     tcase_add_loop_test(tests, any_value_fits_its_column, FORMAT_METRIC, FORMAT_COUNTED);
     tcase_add_test(tests, a_long_title_keeps_its_end_in_whole_characters);
+    tcase_add_test(tests, a_title_of_any_length_fills_its_room_and_no_more);
     tcase_add_test(tests, a_busy_cpu_with_few_instructions_is_flagged);
     suite_add_tcase(suite, tests);
     return suite;

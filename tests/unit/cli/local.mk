@@ -8,6 +8,6 @@ unit_cli_LDADD = $(unit_libs)
 check_PROGRAMS += unit-why
 TESTS += unit-why
 unit_why_SOURCES = tests/unit/cli/why.c src/cli/output/hierarchy.c src/cli/output/table_text.c \
-	src/cli/why/facts.c src/cli/why/words.c
+	src/cli/why/findings.c src/cli/why/names.c src/cli/why/words.c tests/unit/judge/scene.c
 unit_why_CPPFLAGS = $(unit_cppflags)
 unit_why_LDADD = $(unit_libs)

@@ -37,7 +37,7 @@ static const char *tell_host(const struct frame *frame, bool seeks_frozen)
 }
 
 #define NEIGHBOUR ": a neighbour on its CPUs, behind "
-#define YIELDS ": others, to which it is set to yield "
+#define YIELDS ": being set to yield "
 #define SHORT "/ limit=8e9 used=7.9e9 hits=900;"
 
 static const char *const scenes[][2] = {
@@ -57,15 +57,15 @@ static const char *const scenes[][2] = {
     {"/a cpu>/cron=5; /cron process:xz=9 process:sh=0.1 process:gzip=1",
      "!/a neighbour 5" NEIGHBOUR "/cron (xz, pid 7; gzip, pid 7) 5\n"},
     {"/a run=5 self=5 process:xz=4 process:redis=1",
-     "/a threads 5: its own threads, in /a (xz, pid 7; redis, pid 7) 5\n"},
+     "/a threads 5: its own threads, behind its own threads (xz, pid 7; redis, pid 7) 5\n"},
     {"/a cpu>/=1 cpu>/b=8 cpu>/c=0.5 cpu>/d=0.5; / process:kworker=1; /c process:cc=1",
      "!/a neighbour 10" NEIGHBOUR
      "/b 8, behind many small cgroups (cc, pid 7) 1, behind the host's tasks (kworker, pid 7) 1\n"},
     {"/ci/a cpu>/b=8.5 cpu>/ci/1=0.75 cpu>/ci/2=0.75 process:victim=9; /ci/1 process:cc=1",
      "!/ci/a neighbour 10" NEIGHBOUR "/b 8.5, behind /ci (cc, pid 7) 1.5\n"},
     {"/c container=web; /c/1 cpu>/c/2=3 cpu>/b=2; /c/2 cpu>/b=2",
-     "!docker/web neighbour 4" NEIGHBOUR "/b 4\ndocker/web threads 3: its own threads, in "
-     "docker/web 3\n"},
+     "!docker/web neighbour 4" NEIGHBOUR
+     "/b 4\ndocker/web threads 3: its own threads, behind its own threads 3\n"},
     {"/c container=outer; /c/d container=inner cpu>/b=2",
      "!docker/inner neighbour 2" NEIGHBOUR "/b 2\n"},
 
@@ -82,7 +82,8 @@ static const char *const scenes[][2] = {
 
     /* Quotas. */
     {"/a run=5 throttled=75 self=70 quota=0.5",
-     "!/a quota 75: its CPU quota of 0.5 CPUs\n/a threads 70: its own threads, in /a 70\n"},
+     "!/a quota 75: its CPU quota of 0.5 CPUs\n/a threads 70: its own threads, behind its own "
+     "threads 70\n"},
     {"/a run=1 throttled=5", "!/a quota 5: a CPU quota\n"},
     {"/p quota=1 throttles=10; /p/app run=1 throttled=5; /p/side run=9 process:envoy=9",
      "!/p/app quota 5: the CPU quota of 1 CPU that is set for /p, used up by /p/side (envoy, pid "
@@ -139,7 +140,8 @@ static const char *const scenes[][2] = {
      "!/a neighbour 5" NEIGHBOUR "/b 5\n!/a memory_limit 3: its memory limit of 1 KiB\n"},
     {"/job idle=1 cpu>/b=90; / cpu>/b=50; /own self=40; /small cpu>/b=1; /large run=20 cpu>/b=14",
      "!/large neighbour 14" NEIGHBOUR "/b 14\n!/small neighbour 1" NEIGHBOUR "/b 1\n"
-     "/own threads 40: its own threads, in /own 40\n/ neighbour 50" NEIGHBOUR "/b 50\n"
+     "/own threads 40: its own threads, behind its own threads 40\n/ neighbour 50" NEIGHBOUR
+     "/b 50\n"
      "!/job low_weight 90" YIELDS "(cpu.idle), behind /b 90\n"},
 };
 
