@@ -84,17 +84,17 @@ static int add_line(struct incident_log *log, char *line)
     struct logged_span *added,
         span = {number(values[START], LATEST_TIME), number(values[END], LATEST_TIME),
                 (uint64_t)MAX(0, number(values[WRITER], LARGEST_ID))};
-    log->later += version > INCIDENT_LOG_VERSION;
-    if (version > INCIDENT_LOG_VERSION)
-        return 0;
-    if (version != INCIDENT_LOG_VERSION || !string(values[TYPE]))
-        return -EINVAL;
+    const char *type = string(values[TYPE]) ?: "";
+    struct logged_spans *spans = text_after(type, "\"watched\"")   ? &log->watched
+                                 : text_after(type, "\"thinned\"") ? &log->thinned
+                                                                   : NULL;
 
-    struct logged_spans *spans = text_after(values[TYPE], "\"watched\"")   ? &log->watched
-                                 : text_after(values[TYPE], "\"thinned\"") ? &log->thinned
-                                                                           : NULL;
-    if (!spans && !text_after(values[TYPE], "\"incident\""))
+    if (version < INCIDENT_LOG_VERSION)
+        return -EINVAL;
+    if (version > INCIDENT_LOG_VERSION || (!spans && !text_after(type, "\"incident\""))) {
+        log->later++;
         return 0;
+    }
     if (span.start < 0 || span.end < span.start)
         return -EINVAL;
     if (!spans)

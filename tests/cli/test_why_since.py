@@ -120,7 +120,6 @@ def test_a_name_without_incidents_is_an_empty_answer(since):
         lambda lines: "\n".join(json.dumps(json.loads(line), sort_keys=True) for line in lines),
         lambda lines: "\n".join(lines + lines),
         lambda lines: "\n".join(line[:-1] + ',"new":[{"end":0}]}' for line in lines),
-        lambda lines: "\n".join([*lines, '{"version":1,"type":"new"}']),
     ],
 )
 def test_a_log_that_was_saved_another_way_reads_the_same(since, save):
@@ -129,10 +128,10 @@ def test_a_log_that_was_saved_another_way_reads_the_same(since, save):
 
 def test_a_line_that_is_skipped_costs_only_itself(since):
     lines = [*LINES[:2], LINES[2][:99], "\0" * 99 + LINES[8], incident(9, version=2), *LINES[9:]]
-    result = since("--json", text="\n".join(lines))
+    result = since("--json", text="\n".join([*lines, incident(10, type="new")]))
     assert names(result) == NAMES
     assert "damaged lines are skipped: 1 in" in result.stderr and "line 3" in result.stderr
-    assert "lines of a later version are skipped: 1 in" in result.stderr
+    assert "lines of a later version or an unknown type are skipped: 2 in" in result.stderr
 
 
 def test_names_stay_plain_text(since):

@@ -218,15 +218,16 @@ static int read_log(const struct invocation *call, const char *path, char **text
     if (incident_log_parse(log, *text, size) < 0)
         return error_oom(error);
     if (log->damaged > 1 && log->damaged == log->lines)
-        return error_set(error, EINVAL,
-                         "%s is no incident log, which has one JSON object on each line, in UTF-8",
-                         path);
+        return error_set(
+            error, EINVAL,
+            "%s is no incident log, which has the JSON lines of collectd-perf(5), in UTF-8", path);
     if (log->damaged)
         log_warning(&call->log, "damaged lines are skipped: %zu in %s, from line %zu on",
                     log->damaged, path, log->first_damaged);
     if (log->later)
-        log_warning(&call->log, "lines of a later version are skipped: %zu in %s", log->later,
-                    path);
+        log_warning(&call->log,
+                    "lines of a later version or an unknown type are skipped: %zu in %s",
+                    log->later, path);
     return 0;
 }
 
