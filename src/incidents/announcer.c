@@ -59,7 +59,7 @@ static struct incident *worst_due(const struct announcer *announcer, struct trac
     return worst;
 }
 
-static void warn(struct announcer *announcer, struct tracker *tracker, enum cause_kind kind)
+static void announce(struct announcer *announcer, struct tracker *tracker, enum cause_kind kind)
 {
     struct cause_news *news = &announcer->causes[kind];
     struct incident *worst;
@@ -99,5 +99,5 @@ void announcer_run(struct announcer *announcer, struct tracker *tracker, bool st
         each->telling = UNTOLD;
     }
     for (enum cause_kind kind = 0; !stopping && kind < CAUSE_KIND_COUNT; kind++)
-        warn(announcer, tracker, kind);
+        announce(announcer, tracker, kind);
 }
