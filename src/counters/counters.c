@@ -61,14 +61,14 @@ void counters_close(struct counters *counters)
 }
 DEFINE_AUTO(struct counters, counters_close)
 
-static void warn_of_isolated_cpus(const struct engine_env *env)
+static void find_isolated_cpus(struct engine_env *env)
 {
-    struct cpuset isolated = {0}, tickless = {0};
+    cpuset_read(&env->isolated, env->machine->root, CPU_FOLDER "/isolated");
+    cpuset_read(&env->tickless, env->machine->root, CPU_FOLDER "/nohz_full");
+    CPUSET_FOR_EACH (cpu, &env->tickless)
+        cpuset_add(&env->isolated, cpu);
 
-    cpuset_read(&isolated, env->machine->root, CPU_FOLDER "/isolated");
-    cpuset_read(&tickless, env->machine->root, CPU_FOLDER "/nohz_full");
-    CPUSET_FOR_EACH (cpu, &tickless)
-        cpuset_add(&isolated, cpu);
+    struct cpuset isolated = env->isolated;
     cpuset_intersect(&isolated, &env->cpus);
 
     AUTO_FREE char *list = cpuset_count(&isolated) ? cpuset_format(&isolated) : NULL;
@@ -123,7 +123,7 @@ int counters_open(struct counters **opened, const struct engine_ops *ops,
             return error_result(error);
     if (ops->open(&counters->engine, env, error) < 0)
         return error_wrap(error, "the %s engine cannot start", ops->name);
-    warn_of_isolated_cpus(env);
+    find_isolated_cpus(env);
     note_mediated_pmu(counters);
     counters->slept = machine->calls->slept(machine->calls->context);
     counters->uncore = (struct uncore){.env = env, .online = machine->online};
@@ -207,7 +207,7 @@ static void start_new_cpus(struct counters *counters)
     }
 }
 
-void counters_cut(struct counters *counters)
+void counters_cut(struct counters *counters, bool spares_isolated)
 {
     struct engine_env *env = &counters->env;
     int64_t slept = env->machine->calls->slept(env->machine->calls->context);
@@ -219,7 +219,7 @@ void counters_cut(struct counters *counters)
         counters->slept = slept;
     }
     if (counters->engine->ops->cut)
-        counters->engine->ops->cut(counters->engine);
+        counters->engine->ops->cut(counters->engine, spares_isolated);
 }
 
 void counters_collect(struct counters *counters)

@@ -25,7 +25,7 @@ struct counters_status counters_status(const struct counters *counters);
 
 /* These two charge the cgroups' growth since the time before; see the engine's calls of those
  * names. Counters that the kernel has stopped are opened again, and so are those of new CPUs. */
-void counters_cut(struct counters *counters);
+void counters_cut(struct counters *counters, bool spares_isolated);
 void counters_collect(struct counters *counters);
 
 /* Once an interval, after those. */

@@ -12,12 +12,13 @@ void env_lose_row(const struct engine_env *env, void *owner, const struct plan_r
             env_lose(env, owner, group, NULL);
 }
 
-void env_charge(const struct engine_env *env, void *owner, uint64_t *growth)
+void env_charge(const struct engine_env *env, void *owner, uint64_t *growth,
+                const uint64_t *numbers)
 {
     for (unsigned slot = 0; env->has_slept && slot < env->plan->core.counter_count; slot++)
         if (counter_reads_device(&env->plan->core.counters[slot]))
             growth[slot] = 0;
-    env->sink.charge(env->sink.context, owner, growth);
+    env->sink.charge(env->sink.context, owner, growth, numbers);
 }
 
 struct cpu_counters *cpu_counters_new(struct engine_env *env, const struct plan_row *row, int cpu,

@@ -45,7 +45,8 @@ static inline void env_lose(const struct engine_env *env, void *owner,
 void env_lose_row(const struct engine_env *env, void *owner, const struct plan_row *row, int cpu);
 
 /* Hands a core row of growth to the sink. */
-void env_charge(const struct engine_env *env, void *owner, uint64_t *growth);
+void env_charge(const struct engine_env *env, void *owner, uint64_t *growth,
+                const uint64_t *numbers);
 
 /* Whether the group should be open here, and is not. */
 static inline bool cpu_counters_lack(const struct cpu_counters *counters,

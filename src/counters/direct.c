@@ -284,7 +284,7 @@ static void read_cgroup(struct direct_engine *engine, struct direct_cgroup *entr
 
     if (cpu != env_all_cpus(env))
         leave_out_idle(engine, entry, cpu);
-    env_charge(env, entry->tracked.owner, env->growth);
+    env_charge(env, entry->tracked.owner, env->growth, NULL);
 }
 
 /* What the counters held when they died is still charged. */

@@ -2,23 +2,20 @@
 #pragma once
 
 #include "cgroups/tree.h"
+#include "frames/frame.h"
 #include "plan/plan.h"
-
-/* The sums that a cgroup can be part of beside its ancestors: pod, workload and namespace. */
-#define ENGINE_SUMS 3
 
 /* Takes raw growth. An `owner` is what the caller gave when it asked for a cgroup's counts. */
 struct growth_sink {
-    /* A core row of growth on the CPU that is being read. One owner can get several. */
-    void (*charge)(void *context, void *owner, const uint64_t *growth);
+    /* A core row of growth on the CPU that is being read. One owner can get several. `numbers`
+     * are all of the hook's, also those that are not in the row; NULL without a hook. */
+    void (*charge)(void *context, void *owner, const uint64_t *growth, const uint64_t *numbers);
     /* An uncore row, for the socket of that id. */
     void (*charge_socket)(void *context, int socket, const uint64_t *growth);
-    /* One owner's tasks have waited behind another's, on the CPU that is being read. */
+    /* One owner's tasks have lost time to another's, on the CPU that is being read. It is in no
+     * charge. */
     void (*blame)(void *context, void *victim, void *culprit, enum blame_kind kind, uint64_t time);
-    /* Where there were too many such pairs, the rows have both sides' time. Of all that, `within`
-     * was between two cgroups whose nearest common ancestor this is, and `within_sum` that of this
-     * one behind another member of each of its sums. */
-    void (*meet)(void *context, void *owner, uint64_t within, const uint64_t *within_sum);
+    void (*detail)(void *context, void *owner, const struct frame_detail *detail);
     /* The rows since the call before were all of this CPU. */
     void (*cpu_done)(void *context, int cpu);
     /* The owner's counters were read at this time, and not at the cut. */
@@ -39,8 +36,10 @@ struct engine_env {
     const struct log *log;
     const struct cgroup_tree *tree; /* only to open a cgroup's folder */
     struct growth_sink sink;
+    uint64_t numbers; /* of the hook's, that frames are to have beside the plan's, with details */
 
-    struct cpuset cpus;        /* those being counted */
+    struct cpuset isolated, tickless; /* the first holds the second */
+    struct cpuset cpus;               /* those being counted */
     struct cpuset *group_cpus; /* for each plan group: its CPUs, with those that came online */
     size_t descriptors, descriptor_budget;
     bool has_slept;   /* what devices have counted since the last read cannot be trusted */
@@ -53,16 +52,9 @@ struct tracked {
     uint64_t since; /* when its counting began */
 };
 
-/* Where a tracked cgroup stands among the others. */
-struct cgroup_place {
-    const struct tracked *above;
-    unsigned depth;
-    uint32_t sums[ENGINE_SUMS]; /* a number for each, or 0 */
-};
-
 /* What the hook has cost and seen since the time before, in nanoseconds. */
 struct engine_costs {
-    double busiest_cpu; /* in the hook */
+    double busiest_cpu; /* in the hook, and in the interrupts for it */
     double per_switch;  /* on average; 0 if none was timed */
     double per_read;    /* of all devices, as of late; 0 if that is not known */
     double waited, unexplained;
@@ -86,7 +78,8 @@ struct engine {
     const struct engine_ops *ops;
     int notices_fd;       /* readable when `take_notices` has any */
     bool leaves_out_idle; /* of the core PMU's counts, as of the clocks */
-    unsigned lacks;       /* the scheduler's events that this kernel cannot give, as bits */
+    uint64_t numbers;     /* that the hook keeps, as NUMBER_BIT()s */
+    unsigned gaps;        /* frame_gaps since the caller has cleared this, as bits */
 };
 
 struct engine_ops {
@@ -104,8 +97,7 @@ struct engine_ops {
     void (*untrack)(struct engine *engine, struct tracked *tracked);
     /* After a round of those two. Returns true to ask for an early collection. */
     bool (*settle)(struct engine *engine);
-    /* These three are NULL in an engine that has no hook. */
-    void (*place)(struct engine *engine, struct tracked *tracked, const struct cgroup_place *place);
+    /* These two are NULL in an engine that has no hook. */
     struct engine_costs (*take_costs)(struct engine *engine);
     void (*take_notices)(struct engine *engine, cgroup_notice_taker *take, void *context);
 
@@ -116,7 +108,7 @@ struct engine_ops {
 
     /* Ends the growth that `collect` charges; NULL if that reads the counters itself. The cgroups
      * that were made before the cut are tracked between the two. */
-    void (*cut)(struct engine *engine);
+    void (*cut)(struct engine *engine, bool spares_isolated);
     /* Also reopens the groups that failed. */
     void (*collect)(struct engine *engine);
 };

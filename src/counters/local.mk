@@ -1,11 +1,14 @@
 libcore_a_SOURCES += \
+	src/counters/bpf/details.c src/counters/bpf/details.h \
 	src/counters/bpf/drain.c src/counters/bpf/drain.h \
 	src/counters/bpf/engine.c \
-	src/counters/bpf/entry_layout.c src/counters/bpf/entry_layout.h \
 	src/counters/bpf/estimate.c src/counters/bpf/estimate.h \
+	src/counters/bpf/layout.c src/counters/bpf/layout.h \
 	src/counters/bpf/loader.c src/counters/bpf/loader.h \
 	src/counters/bpf/perf_map.c src/counters/bpf/perf_map.h \
 	src/counters/bpf/rows.c src/counters/bpf/rows.h \
+	src/counters/bpf/sides.c src/counters/bpf/sides.h \
+	src/counters/bpf/traits.c src/counters/bpf/traits.h \
 	src/counters/counters.c src/counters/counters.h \
 	src/counters/cpu_counters.c src/counters/cpu_counters.h \
 	src/counters/direct.c \
@@ -17,10 +20,27 @@ libcore_a_SOURCES += \
 	src/counters/source.c src/counters/source.h \
 	src/counters/uncore.c src/counters/uncore.h
 
-bpf_sources = src/counters/hook/blame.h src/counters/hook/hook.bpf.c \
-	src/counters/hook/kernel_types.h src/counters/hook/notices.h src/counters/hook/readers.h \
-	src/counters/hook/rows.h src/counters/hook/sampling.h src/counters/hook/shared.h \
-	src/counters/hook/throttling.h src/counters/hook/waits.h
+bpf_sources = \
+	src/counters/hook/common.h \
+	src/counters/hook/history.h \
+	src/counters/hook/hook.bpf.c \
+	src/counters/hook/kernel_types.h \
+	src/counters/hook/pairs.h \
+	src/counters/hook/programs/flush.h \
+	src/counters/hook/programs/migration.h \
+	src/counters/hook/programs/move.h \
+	src/counters/hook/programs/notices.h \
+	src/counters/hook/programs/review.h \
+	src/counters/hook/programs/survey.h \
+	src/counters/hook/programs/switch.h \
+	src/counters/hook/readers.h \
+	src/counters/hook/rows.h \
+	src/counters/hook/running.h \
+	src/counters/hook/sampling.h \
+	src/counters/hook/shared.h \
+	src/counters/hook/tasks.h \
+	src/counters/hook/throttling.h \
+	src/counters/hook/waits.h
 skeletons = src/counters/hook.skel.h src/counters/older_hook.skel.h
 EXTRA_DIST += $(bpf_sources)
 BUILT_SOURCES += $(skeletons)
@@ -31,11 +51,11 @@ CLEANFILES += $(skeletons) $(skeletons:.skel.h=.bpf.o) $(skeletons:.skel.h=.full
 native_includes = `$(CLANG) -v -E - </dev/null 2>&1 | sed -n 's|^ \(/[^ ]*\)$$|-idirafter \1|p'`
 
 # Linking with bpftool drops the debug information and keeps the BTF.
-$(skeletons): src/counters/%.skel.h: $(bpf_sources) src/events/numbers.h
+$(skeletons): src/counters/%.skel.h: $(bpf_sources) src/events/numbers.h src/machine/kernel_traits.h
 	$(AM_V_GEN)$(MKDIR_P) src/counters
 	$(AM_V_at)$(CLANG) -target bpf -mcpu=v3 -O2 -g -Wall -Wextra $(WERROR) -I$(srcdir)/src \
 		$(native_includes) -fdebug-prefix-map=$(srcdir)=. \
-		-DHOOK_MODERN=`test $* = hook && echo 1 || echo 0` \
+		-DHOOK_CASTS=`test $* = hook && echo 1 || echo 0` \
 		-c $(srcdir)/src/counters/hook/hook.bpf.c -o src/counters/$*.full.o
 	$(AM_V_at)$(BPFTOOL) gen object src/counters/$*.bpf.o src/counters/$*.full.o
 	$(AM_V_at)$(BPFTOOL) gen skeleton src/counters/$*.bpf.o name $*_bpf >$@.new

@@ -165,8 +165,7 @@ uint64_t trial_slow_read(void *context)
     return hardware > software + SLOW_READ ? hardware - software : 0;
 }
 
-static int hook_reader(const struct plan_group *group, const struct plan_counter *counter,
-                       bool is_modern)
+static int hook_reader(const struct plan_group *group, const struct plan_counter *counter)
 {
     const struct perf_event_attr *attr = &counter->attr;
     /* In a hardware group it counts only while that is on the PMU. */
@@ -178,7 +177,7 @@ static int hook_reader(const struct plan_group *group, const struct plan_counter
         return counter_reads_device(counter) ? READER_DEVICE : READER_MEMORY;
     if (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES && is_plain)
         return NUMBER_SWITCHES;
-    if (attr->config == PERF_COUNT_SW_CPU_MIGRATIONS && is_plain && is_modern)
+    if (attr->config == PERF_COUNT_SW_CPU_MIGRATIONS && is_plain)
         return NUMBER_MIGRATIONS;
     return attr->config == PERF_COUNT_SW_PAGE_FAULTS ||
                    attr->config == PERF_COUNT_SW_PAGE_FAULTS_MIN

@@ -67,10 +67,9 @@ static int try_group(struct trial *trial, const struct plan_group *group, struct
     return open_file(trial->machine, group, (struct group_place){.cgroup_fd = -1}, &fd, error);
 }
 
-static int hook_reader(const struct plan_group *group, const struct plan_counter *counter,
-                       bool is_modern)
+static int hook_reader(const struct plan_group *group, const struct plan_counter *counter)
 {
-    (void)group, (void)is_modern;
+    (void)group;
     return (int)counter->number;
 }
 

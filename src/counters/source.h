@@ -54,9 +54,8 @@ struct source_ops {
     void (*close)(const struct machine *machine, const struct plan_group *group, int *fds);
 
     /* How the hook comes by a counter's value: an enum hook_number if it keeps that itself, or else
-     * an enum reader_kind. `is_modern` says that it has a memory of every task. */
-    int (*hook_reader)(const struct plan_group *group, const struct plan_counter *counter,
-                       bool is_modern);
+     * an enum reader_kind. */
+    int (*hook_reader)(const struct plan_group *group, const struct plan_counter *counter);
 };
 
 extern const struct source_ops perf_source, scheduler_source;

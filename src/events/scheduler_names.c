@@ -3,16 +3,18 @@
 
 #include "events/name_source.h"
 
+#define WORDS(name, words, ...) KERNEL_LACKS words,
+static const char *const words_of_lacks[TRAIT_COUNT] = {KERNEL_TRAITS(WORDS)};
+
 /* Why the event cannot be counted with these options on this machine, or NULL. */
 static const char *obstacle(const struct lookup *lookup, enum hook_number event)
 {
     const struct options *options = lookup->resolver->options;
     struct cpuset cpus = lookup->machine->possible;
+    uint64_t lacks = lookup->machine->kernel_lacks & number_table[event].needs;
 
     if (options->engine != ENGINE_DIRECT)
-        return lookup->machine->scheduler_lacks & NUMBER_BIT(event)
-                   ? "this kernel lacks CONFIG_SCHED_INFO or CONFIG_FAIR_GROUP_SCHED"
-                   : NULL;
+        return lacks ? words_of_lacks[__builtin_ctzll(lacks)] : NULL;
     if (event != NUMBER_RUN_TIME)
         return "only the bpf engine sees waits";
     cpuset_intersect(&cpus, &options->cpus);

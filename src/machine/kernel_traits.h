@@ -1,11 +1,13 @@
 /* All that differs between the kernels on which the hook runs. The BPF programs include this too.
  *
  * A kernel has a trait if its BTF has all that the trait's row lists: "STRUCT.FIELD", or the name
- * of a struct or function. A field inside a union does not count. */
+ * of a struct, typedef or function. The words before those name it for users. A field inside a
+ * union does not count. */
 #pragma once
 
 /* clang-format off */
 #define KERNEL_TRAITS(X)                                                                           \
+    X(LOOPS, "Linux 5.17", "bpf_loop")                                                             \
     X(DELAYS, "CONFIG_SCHED_INFO",                                                                 \
       "sched_info.run_delay", "sched_info.pcount", "sched_info.last_arrival",                      \
       "sched_info.last_queued")                                                                    \
@@ -35,6 +37,9 @@ enum kernel_trait {
 #define KERNEL_TRAIT_NAME(name, ...) TRAIT_##name,
     KERNEL_TRAITS(KERNEL_TRAIT_NAME) TRAIT_COUNT,
 };
+
+/* How a message on a missing trait starts. */
+#define KERNEL_LACKS "this kernel lacks "
 
 /* A trait's bit in a set of them. */
 #define TRAIT(name) (1ULL << TRAIT_##name)

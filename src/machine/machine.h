@@ -16,7 +16,7 @@ struct machine {
     int cpu_limit;        /* the highest possible CPU, plus 1 */
     struct pmu *pmus;
     size_t pmu_count;
-    unsigned scheduler_lacks; /* the scheduler's events that the hook has found missing, as bits */
+    uint64_t kernel_lacks; /* kernel_traits, as bits; 0 unless a monitor has probed for them */
 };
 
 /* `calls` starts as &perf_kernel. */

@@ -1,9 +1,5 @@
 #include "monitor/blame.h"
 
-#include <sys/param.h>
-#include <utlist.h>
-
-#include "events/numbers.h"
 #include "monitor/accounts.h"
 
 /* The series that an account adds to, the narrowest first. */
@@ -27,7 +23,7 @@ static struct series *chain_next(struct series_chain *chain)
         struct account *account = chain->account;
 
         account_relate(chain->ledger, account);
-        while (chain->step <= ENGINE_SUMS) {
+        while (chain->step <= 1 + IDENTITY_SUMS) {
             unsigned step = chain->step++;
             struct series *series = step ? sum_of(account, step - 1) : account->series;
 
@@ -52,73 +48,23 @@ void blame_pair(void *context, void *victim, void *culprit, enum blame_kind kind
 {
     struct ledger *ledger = context;
     const struct blame_sides *sides = &blame_table[kind];
+    enum hook_number whole = number_table[sides->others].whole;
     uint64_t holds_culprit = ledger->mark += 2, holds_victim = holds_culprit + 1;
     struct frame_node *node = framer_node(ledger, victim), *other = framer_node(ledger, culprit);
     struct series *series;
 
-    if (node && other)
+    if (node && other) {
         ledger->framer.failed |= frame_blame(node, (struct frame_pair){other, time, kind}) < 0;
+        node->own[whole] += whole ? time : 0;
+    }
     CHAIN_FOR_EACH (series, ledger, culprit)
         series->mark = holds_culprit;
     CHAIN_FOR_EACH (series, ledger, victim) {
         add(ledger, series, series->mark == holds_culprit ? sides->self : sides->others, time);
+        add(ledger, series, whole, time);
         series->mark = holds_victim;
     }
     CHAIN_FOR_EACH (series, ledger, culprit)
         if (series->mark == holds_culprit)
             add(ledger, series, sides->caused, time);
-}
-
-/* The engine has booked both sides of this time to all their series, and this one holds both. */
-static void take_back(struct ledger *ledger, struct series *series, uint64_t time)
-{
-    add(ledger, series, NUMBER_WAIT_SELF, time);
-    add(ledger, series, NUMBER_WAIT_OTHERS, -time);
-    add(ledger, series, NUMBER_WAIT_CAUSED, -time);
-}
-
-/* The nearest account from this one up that adds to any sum, or NULL. */
-static const struct account *sum_member(struct ledger *ledger, struct account *account)
-{
-    for (; account; account = account->above) {
-        account_relate(ledger, account);
-        for (unsigned i = 0; i < ENGINE_SUMS; i++)
-            if (sum_of(account, i))
-                return account;
-    }
-    return NULL;
-}
-
-void blame_meet(void *context, void *owner, uint64_t within, const uint64_t *within_sum)
-{
-    struct ledger *ledger = context;
-    const struct account *member = sum_member(ledger, owner);
-
-    for (struct account *account = owner; within && account; account = account->above)
-        if (account->series)
-            take_back(ledger, account->series, within);
-    for (unsigned i = 0; member && i < ENGINE_SUMS; i++)
-        if (within_sum[i] && sum_of(member, i))
-            take_back(ledger, sum_of(member, i), within_sum[i]);
-}
-
-void blame_place_cgroups(struct ledger *ledger)
-{
-    struct account *account;
-
-    if (!ledger->engine->ops->place)
-        return;
-    DL_FOREACH (ledger->accounts, account) {
-        const struct account *member = account->cgroup ? sum_member(ledger, account) : NULL;
-        struct cgroup_place place = {0};
-
-        if (!account->cgroup || !account->above)
-            continue;
-        place.above = account->above->tracked;
-        for (const struct cgroup *cgroup = account->cgroup; cgroup->parent; cgroup = cgroup->parent)
-            place.depth++;
-        for (unsigned i = 0; member && i < ENGINE_SUMS; i++)
-            place.sums[i] = (uint32_t)((uintptr_t)sum_of(member, i) >> 4);
-        ledger->engine->ops->place(ledger->engine, account->tracked, &place);
-    }
 }

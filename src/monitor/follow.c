@@ -44,16 +44,16 @@ static bool pass_on(struct follower *follower)
 void follow_cgroups(struct follower *follower)
 {
     if (pass_on(follower))
-        follow_and_collect(follower, false);
+        follow_and_collect(follower, COLLECT_EARLY);
 }
 
-uint64_t follow_and_collect(struct follower *follower, bool ends_interval)
+uint64_t follow_and_collect(struct follower *follower, enum collection kind)
 {
-    counters_cut(follower->counters);
+    counters_cut(follower->counters, kind == COLLECT_SAMPLE);
     uint64_t now = machine_now(follower->machine);
     /* Every cgroup that ran before the cut has its notice in the queue by now. */
     pass_on(follower);
-    if (ends_interval) {
+    if (kind == COLLECT_INTERVAL) {
         cgroup_tree_update(follower->tree, now);
         pass_on(follower);
     }

@@ -20,6 +20,12 @@ int follow_fd(const struct follower *follower);
 
 void follow_cgroups(struct follower *follower);
 
+enum collection {
+    COLLECT_EARLY,
+    COLLECT_SAMPLE, /* spares isolated CPUs */
+    COLLECT_INTERVAL,
+};
+
 /* Has all growth up to now charged to the cgroups that did it, and gives the time of that. At the
  * end of an interval, new cgroups get their series first. */
-uint64_t follow_and_collect(struct follower *follower, bool ends_interval);
+uint64_t follow_and_collect(struct follower *follower, enum collection kind);

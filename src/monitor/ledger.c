@@ -30,13 +30,15 @@ static void add_to_account(struct ledger *ledger, struct account *account, const
 }
 
 /* Where the growth includes that of descendants, it is taken from the parent's own. */
-static void add_to_frame(struct ledger *ledger, struct account *account, const uint64_t *growth)
+static void add_to_frame(struct ledger *ledger, struct account *account, const uint64_t *growth,
+                         const uint64_t *numbers)
 {
     struct frame_node *node = framer_node(ledger, account);
     struct frame_node *parent = node && ledger->engine->ops->inclusive ? node->parent : NULL;
 
     for (int number = 0; node && number < NUMBER_COUNT; number++) {
-        uint64_t amount = ledger->slots[number] < 0 ? 0 : growth[ledger->slots[number]];
+        int slot = ledger->slots[number];
+        uint64_t amount = numbers ? numbers[number] : slot < 0 ? 0 : growth[slot];
 
         node->own[number] += amount;
         if (parent)
@@ -46,18 +48,26 @@ static void add_to_frame(struct ledger *ledger, struct account *account, const u
 
 /* Raw numbers go up the tree, and each series is scaled by itself: a short slice is wholly
  * counted or wholly missed, so its own times say little. */
-static void on_charge(void *context, void *owner, const uint64_t *growth)
+static void on_charge(void *context, void *owner, const uint64_t *growth, const uint64_t *numbers)
 {
     struct ledger *ledger = context;
     bool inclusive = ledger->engine->ops->inclusive;
 
-    add_to_frame(ledger, owner, growth);
+    add_to_frame(ledger, owner, growth, numbers);
     for (struct account *account = owner; account; account = inclusive ? NULL : account->above) {
         account_relate(ledger, account);
         add_to_account(ledger, account, growth);
         if (account->pod)
             add_to_account(ledger, account->pod, growth);
     }
+}
+
+static void on_detail(void *context, void *owner, const struct frame_detail *detail)
+{
+    struct ledger *ledger = context;
+    struct frame_node *node = framer_node(ledger, owner);
+
+    ledger->framer.failed |= node && frame_add_detail(node, detail) < 0;
 }
 
 static void on_cpu_done(void *context, int cpu)
@@ -140,7 +150,7 @@ static void on_stamp(void *context, void *owner, uint64_t time)
 
 struct growth_sink ledger_sink(struct ledger *ledger)
 {
-    return (struct growth_sink){on_charge, on_charge_socket, blame_pair, blame_meet, on_cpu_done,
+    return (struct growth_sink){on_charge, on_charge_socket, blame_pair, on_detail, on_cpu_done,
                                 on_stamp,  on_lose,          on_release, ledger};
 }
 

@@ -7,11 +7,11 @@
 
 #include "base/clock.h"
 #include "base/thread.h"
+#include "counters/bpf/traits.h"
 #include "counters/source.h"
 #include "machine/changes.h"
 #include "machine/descriptors.h"
 #include "monitor/accounts.h"
-#include "monitor/blame.h"
 #include "monitor/follow.h"
 #include "monitor/health.h"
 #include "monitor/reporter.h"
@@ -64,7 +64,7 @@ static void *follow(void *context)
         pthread_mutex_lock(&monitor->lock);
         follow_cgroups(&monitor->follower);
         if (machine_changed)
-            follow_and_collect(&monitor->follower, false);
+            follow_and_collect(&monitor->follower, COLLECT_EARLY);
         pthread_mutex_unlock(&monitor->lock);
         poll(waits, 1, REST_MS);
     }
@@ -113,15 +113,13 @@ void monitor_free(struct monitor *monitor)
     free(monitor);
 }
 
-/* Plans for the engine and the kernel as far as they are known. */
 static int make_plan(struct monitor *monitor, struct trial *trial, struct error *error)
 {
-    /* What the kernel lacks has been said, and so has all else by the plan before this one. */
-    const struct log *log = monitor->machine->scheduler_lacks ? &silent_log : trial->log;
     struct plan_judge judge = {trial_fits, trial, trial_slow_read, monitor->request.explains_gaps};
 
     trial->is_direct = monitor->options.engine == ENGINE_DIRECT;
-    if (plan_make(&monitor->plan, monitor->machine, &monitor->options, &judge, log, error) < 0)
+    if (plan_make(&monitor->plan, monitor->machine, &monitor->options, &judge, trial->log, error) <
+        0)
         return error_result(error);
     if (monitor->plan->group_count == 0)
         return error_set(error, ENOENT,
@@ -130,70 +128,107 @@ static int make_plan(struct monitor *monitor, struct trial *trial, struct error 
     return 0;
 }
 
-#define PLAN_AGAIN 1
+/* With nothing to count per cgroup, a hook in the scheduler would be pure cost. */
+static bool needs_hook(const struct monitor *monitor)
+{
+    return monitor->options.engine != ENGINE_DIRECT && monitor->plan->core.width > 0;
+}
 
-/* Which events there are depends on the engine and on the kernel, and those show only once the hook
- * is loaded. Returns PLAN_AGAIN after learning something of them. */
+static bool judges(const struct monitor *monitor)
+{
+    return monitor->request.judges ||
+           (monitor->request.judges_with_waits && monitor->ledger.slots[NUMBER_WAIT_TIME] >= 0);
+}
+
+/* Only the commands show how many waits there were. */
+static uint64_t numbers_to_judge(const struct monitor *monitor)
+{
+    uint64_t numbers = judges(monitor) ? numbers_possible(monitor->machine->kernel_lacks) : 0;
+
+    for (int number = 0; number < NUMBER_COUNT; number++)
+        if (!number_table[number].name ||
+            (!number_table[number].is_time && !monitor->request.judges))
+            numbers &= ~NUMBER_BIT(number);
+    return numbers;
+}
+
 static int open_plan(struct monitor *monitor, const struct log *log, struct error *error)
 {
-    struct options *options = &monitor->options;
     struct engine_env env = {.machine = monitor->machine,
                              .plan = monitor->plan,
-                             .options = options,
+                             .options = &monitor->options,
                              .log = log,
                              .tree = monitor->tree,
                              .sink = ledger_sink(&monitor->ledger)};
-    /* With nothing to count per cgroup, a hook in the scheduler would be pure cost. */
-    bool is_direct = options->engine == ENGINE_DIRECT || monitor->plan->core.width == 0;
 
-    if (ledger_init(&monitor->ledger, monitor->plan, monitor->machine, options, log) < 0 ||
+    if (ledger_init(&monitor->ledger, monitor->plan, monitor->machine, env.options, log) < 0 ||
         health_init(&monitor->health, monitor->plan, monitor->machine) < 0 ||
         !(monitor->reporter = reporter_new(&monitor->ledger)))
         return error_oom(error);
-    if (counters_open(&monitor->counters, is_direct ? &direct_ops : &bpf_ops, &env, error) < 0) {
-        if (is_direct || options->engine == ENGINE_BPF)
+    env.numbers = numbers_to_judge(monitor);
+    return counters_open(&monitor->counters, needs_hook(monitor) ? &bpf_ops : &direct_ops, &env,
+                         error);
+}
+
+/* Leaves in `refusal` why the hook cannot run, as far as that shows before it is loaded. */
+static void probe_kernel(struct machine *machine, struct error *refusal)
+{
+    if (!machine->live)
+        error_format(refusal, ENOTSUP, "HostRoot's /sys is not that of the running kernel");
+    else if (traits_probe(&machine->kernel_lacks, refusal) == 0)
+        return;
+    error_prefix(refusal, "the bpf engine cannot start");
+}
+
+/* Which events there are depends on the engine and the kernel, so those are settled first. Only if
+ * the kernel then refuses the hook does "auto" start over, with a plan for the direct engine. */
+static int open_engine(struct monitor *monitor, struct trial *trial, const struct log *log,
+                       struct error *error)
+{
+    struct cgroup_listener listener = accounts_listener(&monitor->ledger);
+    bool is_auto = monitor->options.engine == ENGINE_AUTO;
+    struct error refusal = {0};
+
+    if (monitor->options.engine != ENGINE_DIRECT)
+        probe_kernel(monitor->machine, &refusal);
+    if (refusal.code && is_auto)
+        monitor->options.engine = ENGINE_DIRECT;
+    int result = make_plan(monitor, trial, error)
+                     ?: cgroup_tree_new(&monitor->tree, &monitor->options, &listener, log, error);
+
+    if (result == 0 && needs_hook(monitor)) {
+        if (!refusal.code && open_plan(monitor, log, error) == 0)
+            return 0;
+        refusal = *error = refusal.code ? refusal : *error;
+        if (!is_auto)
             return error_result(error);
-        monitor->fallback = *error;
-        options->engine = ENGINE_DIRECT;
+        close_plan(monitor);
+        monitor->options.engine = ENGINE_DIRECT;
+        result = make_plan(monitor, trial, error);
+    }
+    if (refusal.code && is_auto && monitor->plan &&
+        (monitor->plan->core.width || !monitor->plan->group_count)) {
+        monitor->fallback = refusal;
         log_warning(
             log, "using the direct engine, which costs the workload more and sees no waits, as %s",
-            error->message);
-        return PLAN_AGAIN;
+            refusal.message);
     }
-    unsigned lacks = counters_status(monitor->counters).engine->lacks;
-    if (!(lacks & ~monitor->machine->scheduler_lacks))
-        return 0;
-    monitor->machine->scheduler_lacks |= lacks;
-    log_warning(
-        log, "%s",
-        lacks == SCHEDULER_ALL_WAITS
-            ? "waits are not counted, as this kernel lacks CONFIG_SCHED_INFO"
-            : "the causes of waits are not counted, as this kernel lacks CONFIG_FAIR_GROUP_SCHED");
-    return PLAN_AGAIN;
+    return result ?: open_plan(monitor, log, error);
 }
 
 static int start_counting(struct monitor *monitor, const struct log *log, struct error *error)
 {
-    struct cgroup_listener listener = accounts_listener(&monitor->ledger);
     AUTO_LOG_ONCE struct log_once once;
     AUTO_TRIAL struct trial trial = {.machine = monitor->machine,
                                      .allowed = &monitor->options.cpus,
                                      .log = log_once_init(&once, log),
                                      .calls = monitor->machine->calls};
-    int result = make_plan(monitor, &trial, error)
-                     ?: cgroup_tree_new(&monitor->tree, &monitor->options, &listener, log, error);
+    int result = open_engine(monitor, &trial, log, error);
 
-    while (result == 0 && (result = open_plan(monitor, log, error)) == PLAN_AGAIN) {
-        close_plan(monitor);
-        result = make_plan(monitor, &trial, error);
-    }
     if (result < 0)
         return result;
-
     struct engine *engine = monitor->ledger.engine = counters_status(monitor->counters).engine;
-    monitor->request.judges |=
-        monitor->request.judges_with_waits && monitor->ledger.slots[NUMBER_WAIT_TIME] >= 0;
-    monitor->ledger.framer.is_on = monitor->request.judges || monitor->ledger.culprits;
+    monitor->ledger.framer.is_on = judges(monitor) || monitor->ledger.culprits;
     if (monitor->ledger.framer.is_on && !engine->ops->inclusive)
         cgroup_tree_count_all(monitor->tree);
     if (cgroup_tree_insist(monitor->tree, &monitor->request.insisted, error) < 0)
@@ -230,9 +265,9 @@ int monitor_start(struct monitor **started, struct machine *machine, const struc
         return error_result(error);
 
     /* Cgroups were opened one by one. Dropping what they have counted gives all one start. */
-    monitor->last_read = monitor->last_frame = follow_and_collect(&monitor->follower, false);
+    monitor->last_read = monitor->last_frame =
+        follow_and_collect(&monitor->follower, COLLECT_EARLY);
     counters_collect_uncore(monitor->counters);
-    blame_place_cgroups(&monitor->ledger);
     ledger_restart(&monitor->ledger, monitor->last_read);
     if (start_thread(monitor, error) < 0)
         return error_result(error);
@@ -259,6 +294,9 @@ static struct frame *take_frame(struct monitor *monitor, uint64_t end)
                          .end = end,
                          .wall_offset = clock_read(CLOCK_REALTIME) - machine_now(monitor->machine)};
 
+    span.measured = monitor->ledger.engine->numbers;
+    span.gaps = monitor->ledger.engine->gaps;
+    monitor->ledger.engine->gaps = 0;
     for (int number = 0; number < NUMBER_COUNT; number++)
         span.measured |= monitor->ledger.slots[number] < 0 ? 0 : NUMBER_BIT(number);
     monitor->last_frame = end;
@@ -305,9 +343,8 @@ int monitor_read(struct monitor *monitor, struct frame **frame, struct error *er
     pthread_mutex_lock(&monitor->lock);
     follow_cgroups(&monitor->follower);
     series_index_expire(&monitor->ledger.index, machine_now(monitor->machine));
-    uint64_t now = follow_and_collect(&monitor->follower, true);
+    uint64_t now = follow_and_collect(&monitor->follower, COLLECT_INTERVAL);
     counters_collect_uncore(monitor->counters);
-    blame_place_cgroups(&monitor->ledger);
     *frame = finish_interval(monitor, now);
     pthread_mutex_unlock(&monitor->lock);
     return *frame ? 0 : error_oom(error);
@@ -318,7 +355,7 @@ int monitor_sample(struct monitor *monitor, struct frame **frame, struct error *
     frame_free(*frame);
     pthread_mutex_lock(&monitor->lock);
     follow_cgroups(&monitor->follower);
-    *frame = take_frame(monitor, follow_and_collect(&monitor->follower, false));
+    *frame = take_frame(monitor, follow_and_collect(&monitor->follower, COLLECT_SAMPLE));
     if (*frame && monitor->ledger.culprits)
         framer_keep(&monitor->ledger.framer, *frame);
     pthread_mutex_unlock(&monitor->lock);
@@ -335,7 +372,7 @@ struct monitor_status monitor_status(struct monitor *monitor)
         .tree = monitor->tree,
         .engine = counters.engine->ops->name,
         .fallback = monitor->fallback.code ? monitor->fallback.message : NULL,
-        .judges = monitor->request.judges,
+        .judges = judges(monitor),
         .descriptors = counters.descriptors,
         .running = monitor->health.percents,
         .costs = monitor->health.costs,

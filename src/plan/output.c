@@ -178,8 +178,13 @@ int outputs_drop(struct outputs *outputs, const char *where, const char *title, 
     ++*tally;
     if (error->code == ENODEV)
         return strings_add(&outputs->need_pmu, title) < 0 ? error_oom(error) : 0;
-    log_write(outputs->log, outputs->drop_level, "%s: leaving out %.300s: %s", where, title,
-              error->message);
+    /* The monitor's log drops a line that it has had, so this comes once for all such events. */
+    const char *lack = strstr(error->message, KERNEL_LACKS);
+    if (lack)
+        log_write(outputs->log, outputs->drop_level, "leaving out some events, as %s", lack);
+    else
+        log_write(outputs->log, outputs->drop_level, "%s: leaving out %.300s: %s", where, title,
+                  error->message);
     return 0;
 }
 

@@ -70,18 +70,18 @@ def test_a_crowd_loses_no_time_and_the_hog_is_still_named(collectd, stage, size)
     crowd, hog = stage.make("crowd"), busy(stage, "hog")
     members = crowd.make_many(size)
     stage.add_each(members, f"{FOREVER} burn {40000 // size} sleep 10")
-    with Watch(collectd, stage, interval=1, MaxCgroups=1000, Culprits=1) as watch:
+    with Watch(collectd, stage, interval=1, MaxCgroups=1000, Culprits=2) as watch:
         stage.play(1.5)
     watch.assert_totals(crowd)
     watch.assert_sides_balance([*members, hog])
     watch.assert_sides_balance([crowd, hog])
     for event in ["run-time", "wait-time", "waits"]:
         assert sum(watch.growth(each, event) for each in members) == watch.growth(crowd, event)
-    assert max(map(len, watch.culprits_by_read().values())) == 1
-    if size == 100:
-        first = [name for names in watch.culprits_by_read().values() for name in names]
-        assert sum(name in (hog.series, "root") for name in first) > 0.9 * len(first)
-        assert sum(hog.series in watch.culprits(each) for each in members) > 0.9 * size
+    assert max(map(len, watch.culprits_by_read().values())) == 2
+    first = [name for names in watch.culprits_by_read().values() for name in names]
+    assert set(first) <= {hog.series, crowd.series, stage.top.series, "root"}
+    assert watch.culprits(hog).keys() - {"root"} == {crowd.series}
+    assert sum(hog.series in watch.culprits(each) for each in members) > 0.9 * size
 
 
 @pytest.mark.parametrize("most", [0, 1])

@@ -7,13 +7,16 @@ and as it hears again.
 import ctypes
 import mmap
 import os
+import re
 import struct
+import subprocess
 import time
 from contextlib import contextmanager
 
 import pytest
 
 from live import GETPPID, GETPPID_EVENT, bpftool, busy_seconds, only_bpf
+from support import SOURCE
 
 pytestmark = only_bpf
 
@@ -35,9 +38,19 @@ def daemon(monitor, cgroup, two_cpus, cpu):
     os.sched_setaffinity(0, usual)
 
 
+@pytest.fixture(scope="module")
+def busy_offset():
+    source = """#include <stddef.h>
+        #include "counters/hook/shared.h"
+        int offset = offsetof(struct hook_cpu, running.busy);"""
+    command = ["cc", "-S", "-xc", "-", "-o-", f"-I{SOURCE}/src"]
+    assembly = subprocess.check_output(command, input=source, text=True)
+    return int(re.search(r"offset:\s+\.\w+\s+(\d+)", assembly)[1])
+
+
 @pytest.fixture
-def deaf(daemon, cpu):
-    """`with deaf():` sets `busy`, the second field of the CPU's state."""
+def deaf(daemon, cpu, busy_offset):
+    """`with deaf():` marks the CPU as busy, as a move that is interrupted does."""
     flush = next(info for _, info in daemon.descriptor_details() if "prog_type" in info)
     numbers = bpftool("prog", "show", "id", flush["prog_id"])["map_ids"]
     maps = (bpftool("map", "show", "id", number) for number in numbers)
@@ -46,11 +59,11 @@ def deaf(daemon, cpu):
 
     @contextmanager
     def block():
-        struct.pack_into("I", state, size * cpu + 4, 1)
+        struct.pack_into("I", state, size * cpu + busy_offset, 1)
         try:
             yield
         finally:
-            struct.pack_into("I", state, size * cpu + 4, 0)
+            struct.pack_into("I", state, size * cpu + busy_offset, 0)
 
     with mmap.mmap(fd, size * info["max_entries"]) as state:
         yield block

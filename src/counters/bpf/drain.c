@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "counters/bpf/estimate.h"
+#include "counters/bpf/sides.h"
 #include "counters/cpu_counters.h"
 
 /* Idling is no work. But a task whose switch to idle was not reported hides in idle's time, and
@@ -11,7 +12,7 @@ static void leave_out_idle(struct drain *drain, int cpu, uint64_t *growth)
 {
     const struct plan_row *row = &drain->env->plan->core;
 
-    if (!hook_cpu(drain->hook, cpu)->idle_hides_work)
+    if (!hook_cpu(drain->hook, cpu)->running.idle_hides_work)
         idle_stop(drain->idle, cpu);
     idle_subtract(drain->idle, cpu, NULL, growth);
     ROW_FOR_EACH_GROUP (group, row) {
@@ -28,89 +29,206 @@ static void leave_out_idle(struct drain *drain, int cpu, uint64_t *growth)
 
 static void estimate(struct drain *drain, struct cgroup_row *row, uint64_t *entry, int cpu)
 {
-    const struct entry_layout *layout = &drain->hook->layout;
+    const struct hook_layout *layout = &drain->hook->layout;
 
     if (!estimate_was_sampled(&layout->settings, entry))
         return;
     if (!row->rates)
-        row->rates = calloc(entry_layout_devices(layout), sizeof *row->rates);
+        row->rates = calloc(hook_layout_devices(layout), sizeof *row->rates);
     estimate_unread(&layout->settings, entry, cpu < 0 ? NULL : hook_cpu(drain->hook, cpu)->readers,
                     row->rates, drain->host_rates);
 }
 
+/* `env->growth` has the counters that are not the hook's own numbers. */
+static void charge(struct drain *drain, void *owner, uint64_t numbers[static NUMBER_COUNT])
+{
+    const struct plan_row *row = &drain->env->plan->core;
+
+    for (int number = 1; number < NUMBER_COUNT; number++)
+        numbers[number_table[number].whole] += number_table[number].whole ? numbers[number] : 0;
+    for (unsigned slot = 0; slot < row->counter_count; slot++)
+        if (row->counters[slot].number)
+            drain->env->growth[slot] = numbers[row->counters[slot].number];
+    drain->waited += numbers[NUMBER_WAIT_TIME];
+    drain->unexplained += numbers[NUMBER_WAIT_UNEXPLAINED];
+    env_charge(drain->env, owner, drain->env->growth, numbers);
+}
+
+static void charge_alone(struct drain *drain, void *owner, uint64_t numbers[static NUMBER_COUNT])
+{
+    memset(drain->env->growth, 0, drain->env->plan->core.width * sizeof(uint64_t));
+    charge(drain, owner, numbers);
+}
+
 /* `cpu` is -1 for an entry of several. */
-static void drain_entry(struct drain *drain, uint32_t number, uint64_t *entry, int cpu)
+static void drain_entry(struct drain *drain, uint32_t row, uint64_t *entry, int cpu)
 {
     const struct engine_env *env = drain->env;
-    const struct entry_layout *layout = &drain->hook->layout;
+    const struct hook_layout *layout = &drain->hook->layout;
+    uint64_t numbers[NUMBER_COUNT];
 
-    estimate(drain, rows_get(drain->rows, number), entry, cpu);
+    estimate(drain, rows_get(drain->rows, row), entry, cpu);
     entry[0] = 0;
     for (unsigned slot = 0; slot < env->plan->core.width; slot++)
         env->growth[slot] = entry[layout->places[slot]];
+    for (int number = 0; number < NUMBER_COUNT; number++)
+        numbers[number] = entry[layout->settings.at[number]];
     memset(entry, 0, layout->settings.width * sizeof *entry);
-    if (number == ROW_IDLE && cpu >= 0)
+    if (row == ROW_IDLE && cpu >= 0)
         leave_out_idle(drain, cpu, env->growth);
-    env_charge(env, rows_owned(drain->rows, number)->tracked.owner, env->growth);
+    charge(drain, rows_owned(drain->rows, row)->tracked.owner, numbers);
 }
 
-static void drain_pairs(struct drain *drain, int cpu, unsigned bank)
-{
-    const struct growth_sink *sink = &drain->env->sink;
-    struct hook_pair *pairs = hook_pairs(drain->hook, cpu, bank);
+struct blame_context {
+    struct drain *drain;
+    enum blame_kind kind;
+};
 
-    for (struct hook_pair *pair = pairs; pair < pairs + drain->hook->layout.settings.pairs;
-         pair++) {
-        if (!pair->key)
-            continue;
-        sink->blame(sink->context, rows_owned(drain->rows, ENTRY_ROW(pair->key))->tracked.owner,
-                    rows_owned(drain->rows, ENTRY_NEXT(pair->key))->tracked.owner, BLAME_CPU,
-                    pair->time);
-        *pair = (struct hook_pair){0};
+static void blame(void *context, void *victim, void *culprit, uint64_t time)
+{
+    const struct blame_context *of = context;
+    const struct growth_sink *sink = &of->drain->env->sink;
+
+    if (culprit) {
+        of->drain->waited += of->kind == BLAME_CPU ? time : 0;
+        sink->blame(sink->context, victim, culprit, of->kind, time);
+    } else if (of->kind == BLAME_CPU) {
+        charge_alone(of->drain, victim, (uint64_t[NUMBER_COUNT]){[NUMBER_WAIT_UNEXPLAINED] = time});
     }
 }
 
-bool drain_cpu(struct drain *drain, int cpu, unsigned bank)
+static void drain_pair(struct drain *drain, const struct hook_pair *pair)
 {
     const struct growth_sink *sink = &drain->env->sink;
-    struct hook_cpu *state = hook_cpu(drain->hook, cpu);
-    bool overflowed = state->overflowed[bank];
+    void *victim =
+        rows_owner_of(drain->rows, pair->victim) ?: rows_owner_of(drain->rows, HANDLE_ROOT);
+    struct frame_detail detail = {.number = pair->number, .time = pair->time};
+    uint64_t numbers[NUMBER_COUNT] = {0};
 
-    /* An entry that was emptied has no key, so even a list with a circle would end. */
-    for (uint32_t index = state->first[bank]; index != ROW_NONE;) {
-        uint64_t *entry = hook_entry(drain->hook, cpu, bank, index), key = entry[0];
+    if (pair->detail && drain->env->numbers &&
+        details_name(&drain->names, drain->env->machine, pair, &detail))
+        sink->detail(sink->context, victim, &detail);
+    if (pair->detail == PAIR_PROCESS)
+        return;
+    for (enum blame_kind kind = 0; kind < BLAME_KIND_COUNT; kind++)
+        if (pair->number == blame_table[kind].others) {
+            blame(&(struct blame_context){drain, kind}, victim,
+                  rows_owner_of(drain->rows, pair->culprit), pair->time);
+            return;
+        }
+    numbers[NUMBER_DISK_REQUESTS] = pair->number == NUMBER_DISK_TIME ? pair->count : 0;
+    numbers[detail.number] = pair->time;
+    charge_alone(drain, victim, numbers);
+}
+
+/* What was emptied has no key or victim, so even a list with a circle would end. */
+void drain_cpu(struct drain *drain, int cpu, unsigned bank)
+{
+    const struct hook *hook = drain->hook;
+    struct hook_bank *lists = &hook_cpu(hook, cpu)->banks[bank];
+    size_t banks_before = 2 * (size_t)cpu + bank;
+
+    for (uint32_t index = lists->first_entry; index != ROW_NONE;) {
+        uint64_t *entry =
+            mapping_at(&hook->entries, banks_before * hook->layout.settings.entries + index);
+        uint64_t key = entry[0];
 
         if (key)
             drain_entry(drain, ENTRY_ROW(key), entry, cpu);
         index = key ? ENTRY_NEXT(key) : ROW_NONE;
     }
-    if (state->has_pairs[bank])
-        drain_pairs(drain, cpu, bank);
-    state->first[bank] = ROW_NONE;
-    state->overflowed[bank] = state->has_pairs[bank] = 0;
-    sink->cpu_done(sink->context, cpu);
-    return overflowed;
+    for (uint32_t next = lists->first_pair; next;) {
+        struct hook_pair *pair =
+            mapping_at(&hook->pairs, banks_before * hook->layout.settings.pairs + next - 1);
+
+        if (pair->victim)
+            drain_pair(drain, pair);
+        next = pair->next;
+        *pair = (struct hook_pair){0};
+    }
+    *lists = (struct hook_bank){ROW_NONE, 0};
+    drain->env->sink.cpu_done(drain->env->sink.context, cpu);
+}
+
+void drain_spill(struct drain *drain)
+{
+    const struct hook_settings *settings = &drain->hook->layout.settings;
+    const struct growth_sink *sink = &drain->env->sink;
+    struct hook_spill *spill = mapping_at(&drain->hook->spill, 0);
+
+    for (size_t left = settings->pairs ? HOOK_SPILLS : 0; left--;) {
+        struct hook_pair *pair = &spill->pairs[spill->tail % HOOK_SPILLS];
+
+        if (!__atomic_load_n(&pair->victim, __ATOMIC_ACQUIRE))
+            break;
+        drain_pair(drain, pair);
+        if (settings->per_cpu)
+            sink->cpu_done(sink->context, pair->next);
+        pair->victim = 0;
+        __atomic_store_n(&spill->tail, spill->tail + 1, __ATOMIC_RELEASE);
+    }
+    sink->cpu_done(sink->context, 0);
+}
+
+struct side_list {
+    struct pair_side *items;
+    size_t count;
+};
+
+/* Lacking memory, a victim's time has no culprit. */
+static void take_side(struct drain *drain, struct side_list *list, enum blame_kind kind,
+                      uint32_t row, uint64_t *entry)
+{
+    const struct hook_settings *settings = &drain->hook->layout.settings;
+    struct overflow_tail *tail = (struct overflow_tail *)(entry + settings->width);
+    uint64_t *lost = &entry[settings->at[blame_table[kind].others]];
+    uint64_t *caused = &entry[settings->at[blame_table[kind].caused]];
+    struct pair_side side = {rows_owned(drain->rows, row)->tracked.owner, *lost, *caused,
+                             tail->met_on[kind]};
+
+    *lost = *caused = 0;
+    if (!side.lost && !side.caused)
+        return;
+    struct pair_side *added = ARRAY_APPEND(list->items, list->count);
+    if (added)
+        *added = side;
+    else
+        blame(&(struct blame_context){drain, kind}, side.owner, NULL, side.lost);
+}
+
+static void drain_part(struct drain *drain, int part, unsigned bank)
+{
+    const struct hook_layout *layout = &drain->hook->layout;
+    uint64_t *entry = drain->overflow;
+    struct side_list sides[BLAME_KIND_COUNT] = {0};
+
+    for (uint32_t row = 0; row < drain->rows->chunk_count * HOOK_CHUNK_ROWS; row++) {
+        uint64_t *overflow = rows_overflow(drain->rows, row, part, bank);
+
+        if (!overflow[0])
+            continue;
+        /* The word after the entry is the handle. */
+        for (size_t i = 0; i < layout->overflow_size / sizeof *entry; i++)
+            entry[i] = i == layout->settings.width
+                           ? 0
+                           : __atomic_exchange_n(&overflow[i], 0, __ATOMIC_RELAXED);
+        entry[0] = 0;
+        for (enum blame_kind kind = 0; layout->settings.pairs && kind < BLAME_KIND_COUNT; kind++)
+            take_side(drain, &sides[kind], kind, row, entry);
+        drain_entry(drain, row, entry, layout->settings.per_cpu ? part : -1);
+    }
+    for (enum blame_kind kind = 0; kind < BLAME_KIND_COUNT; kind++) {
+        sides_join(sides[kind].items, sides[kind].count, blame,
+                   &(struct blame_context){drain, kind});
+        free(sides[kind].items);
+    }
+    drain->env->sink.cpu_done(drain->env->sink.context, part);
 }
 
 void drain_overflows(struct drain *drain, unsigned bank)
 {
-    const struct growth_sink *sink = &drain->env->sink;
-    const struct hook_settings *settings = &drain->hook->layout.settings;
-
-    for (int part = 0; part < (int)drain->hook->parts; part++) {
-        for (uint32_t number = 0; number < drain->rows->chunk_count * HOOK_CHUNK_ROWS; number++) {
-            uint64_t *overflow = rows_overflow(drain->rows, number, part, bank);
-            struct row_kin *kin = (struct row_kin *)(overflow + settings->width);
-
-            if (!overflow[0])
-                continue;
-            drain_entry(drain, number, overflow, settings->per_cpu ? part : -1);
-            if (!(settings->wanted & SCHEDULER_WAIT_SIDES))
-                continue;
-            sink->meet(sink->context, rows_owned(drain->rows, number)->tracked.owner, kin->within,
-                       (const uint64_t *)kin->within_sum);
-            memset(kin, 0, offsetof(struct row_kin, parent));
-        }
-        sink->cpu_done(sink->context, part);
-    }
+    if (!__atomic_exchange_n(&hook_globals(drain->hook)->has_overflowed[bank], 0, __ATOMIC_SEQ_CST))
+        return;
+    for (int part = 0; part < (int)drain->hook->layout.parts; part++)
+        drain_part(drain, part, bank);
 }

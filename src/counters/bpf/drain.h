@@ -1,6 +1,7 @@
 /* Empties the banks that the hook has left, into the sink. */
 #pragma once
 
+#include "counters/bpf/details.h"
 #include "counters/bpf/rows.h"
 #include "counters/idle.h"
 
@@ -11,10 +12,13 @@ struct drain {
     struct idle_times *idle;
     bool leaves_out_idle;           /* of the core PMU's counts, as of the clocks */
     struct device_rate *host_rates; /* for each reader of a device */
+    uint64_t *overflow;             /* room for one */
+    uint64_t waited, unexplained;   /* in all, for the health */
+    struct detail_names names;
 };
 
-/* Returns whether the CPU has added to any overflow of that bank. */
-bool drain_cpu(struct drain *drain, int cpu, unsigned bank);
+void drain_cpu(struct drain *drain, int cpu, unsigned bank);
+void drain_spill(struct drain *drain);
 
-/* Only while no CPU writes that bank. */
+/* While a CPU writes that bank, one of its entries can be split over two calls. */
 void drain_overflows(struct drain *drain, unsigned bank);

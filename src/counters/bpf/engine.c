@@ -4,13 +4,22 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "counters/bpf/drain.h"
 #include "counters/bpf/estimate.h"
 #include "counters/bpf/perf_map.h"
 
+/* A flush that has interrupted another program is tried again this often. */
+#define FLUSH_TRIES 1000
+/* Enough for 250,000 waiting tasks on one CPU. */
+#define REVIEW_TRIES 1000
+
 struct engine_cpu {
     struct cpu_counters *counters;
-    uint64_t waited, unexplained, timed_runs, timed_cost; /* as they were last taken */
+    unsigned bank;            /* that it writes */
+    bool has_left_bank;       /* the other, which is still to be drained */
+    struct hook_timing taken; /* as it was last taken */
+    uint64_t interrupted;     /* since then, by the programs that we run */
 };
 
 struct bpf_engine {
@@ -19,11 +28,9 @@ struct bpf_engine {
     struct hook hook;
     struct row_table rows;
     struct drain drain;
-    struct ring_buffer *notices;
     struct engine_cpu *cpus;
-    unsigned bank;              /* that the CPUs are to write */
-    bool overflowed[2];         /* each bank, since it was drained */
-    unsigned whole_cuts;        /* in a row, that have reached every CPU */
+    bool is_whole, has_failed; /* the cut has reached every CPU; it has missed one that it tried */
+    bool is_sched_ext;
     struct cgroup_row *cut_off; /* the rows that had left before the cut */
     uint64_t notices_lost;
     int64_t clock_offset; /* from the hook's clock to ours */
@@ -38,9 +45,11 @@ static void bpf_close(struct engine *head)
 
     for (int cpu = 0; engine->cpus && cpu < engine->env->machine->cpu_limit; cpu++)
         cpu_counters_free(engine->cpus[cpu].counters);
-    ring_buffer__free(engine->notices);
     rows_clear(&engine->rows);
     hook_clear(&engine->hook);
+    hook_layout_clear(&engine->hook.layout);
+    details_clear(&engine->drain.names);
+    free(engine->drain.overflow);
     idle_free(engine->drain.idle);
     free(engine->drain.host_rates);
     free(engine->cpus);
@@ -71,17 +80,11 @@ static void bpf_untrack(struct engine *head, struct tracked *tracked)
     rows_unlink(&engine->rows, (struct cgroup_row *)tracked);
 }
 
-static void bpf_place(struct engine *head, struct tracked *tracked,
-                      const struct cgroup_place *place)
-{
-    rows_place(&((struct bpf_engine *)head)->rows, (struct cgroup_row *)tracked, place);
-}
-
 static void note_move(struct bpf_engine *engine, const struct hook_notice *notice)
 {
     CPUSET_FOR_EACH (cpu, &engine->env->cpus)
         if (notice->cpu == (uint32_t)cpu ||
-            (notice->id && notice->id == hook_cpu(&engine->hook, cpu)->process))
+            (notice->id && notice->id == hook_cpu(&engine->hook, cpu)->running.process))
             cpuset_add(&engine->stale, cpu);
 }
 
@@ -112,7 +115,7 @@ static int read_notice(void *context, void *data, size_t size)
 static void bpf_take_notices(struct engine *head, cgroup_notice_taker *take, void *context)
 {
     struct bpf_engine *engine = (struct bpf_engine *)head;
-    uint64_t lost = hook_notices_lost(&engine->hook);
+    uint64_t lost = __atomic_load_n(&hook_globals(&engine->hook)->notices_lost, __ATOMIC_RELAXED);
 
     if (lost != engine->notices_lost) {
         take(context, &(struct cgroup_notice){.change = CHANGE_UNKNOWN});
@@ -121,19 +124,46 @@ static void bpf_take_notices(struct engine *head, cgroup_notice_taker *take, voi
     engine->notices_lost = lost;
     engine->take = take;
     engine->take_context = context;
-    ring_buffer__consume(engine->notices);
+    hook_take_notices(&engine->hook);
 }
 
-static bool flush(struct bpf_engine *engine, int cpu)
+static int run_on(struct bpf_engine *engine, enum hook_part program, int cpu,
+                  struct hook_request request)
 {
-    int lacks =
-        hook_flush(&engine->hook, cpu, (struct hook_flush){engine->rows.epoch, engine->bank});
+    uint64_t began = machine_now(engine->env->machine);
+    int reply = hook_run(&engine->hook, program, cpu, request);
 
+    engine->cpus[cpu].interrupted += machine_now(engine->env->machine) - began;
+    return reply;
+}
+
+/* With `cuts`, the CPU books the waits that last, and goes on in its other bank. */
+static bool flush(struct bpf_engine *engine, int cpu, bool cuts)
+{
+    struct hook_request request = {engine->rows.epoch, engine->cpus[cpu].bank ^ cuts, 0};
+    int reply = REPLY_BUSY;
+
+    request.flags |= cuts && engine->hook.layout.settings.listed ? REQUEST_REVIEW : 0;
+    request.flags |= cpuset_has(&engine->env->tickless, cpu) ? REQUEST_TICKLESS : 0;
+    request.flags |= engine->is_sched_ext ? REQUEST_SCHED_EXT : 0;
     cpuset_remove(&engine->stale, cpu);
-    if (lacks > 0)
-        engine->head.lacks =
-            (unsigned)lacks & engine->hook.layout.settings.wanted ? (unsigned)lacks : 0;
-    return lacks >= 0;
+    for (int tries = 0; tries < FLUSH_TRIES && (reply == REPLY_BUSY || reply == REPLY_REVIEW);
+         tries++) {
+        reply = run_on(engine, PROGRAM_FLUSH, cpu, request);
+        if (reply == REPLY_BUSY)
+            usleep(10);
+        for (int left = reply == REPLY_REVIEW ? REVIEW_TRIES : 0; left--;) {
+            request.flags &= ~(uint64_t)REQUEST_REVIEW;
+            if (run_on(engine, PROGRAM_REVIEW, cpu, request) != REPLY_REVIEW)
+                break;
+        }
+    }
+    if (reply < 0 || reply == REPLY_BUSY)
+        return false;
+    engine->head.gaps |= reply == REPLY_CORE_SCHEDULING ? 1U << GAP_CORE_SCHEDULING : 0;
+    engine->cpus[cpu].bank ^= cuts;
+    engine->cpus[cpu].has_left_bank |= cuts;
+    return true;
 }
 
 static bool bpf_settle(struct engine *head)
@@ -142,7 +172,7 @@ static bool bpf_settle(struct engine *head)
 
     rows_settle_births(&engine->rows);
     CPUSET_FOR_EACH (cpu, &engine->stale)
-        flush(engine, cpu);
+        flush(engine, cpu, false);
     rows_offer_spares(&engine->rows);
     /* Under churn, rows are taken back between the reads, so that memory does not grow. */
     return engine->rows.leaving_count >= HOOK_SPARE_ROWS / 2;
@@ -156,10 +186,8 @@ static int start_cpu(struct bpf_engine *engine, int cpu, struct error *fatal)
 
     if (result < 0)
         return result;
-    if (!state->active)
-        state->bank = engine->bank;
-    __atomic_store_n(&state->active, 1, __ATOMIC_RELEASE);
-    flush(engine, cpu);
+    __atomic_store_n(&state->is_active, 1, __ATOMIC_RELEASE);
+    flush(engine, cpu, false);
     return 0;
 }
 
@@ -171,44 +199,63 @@ static void bpf_cpu_start(struct engine *head, int cpu)
     start_cpu(engine, cpu, NULL);
 }
 
-static void drain_bank(struct bpf_engine *engine, int cpu, unsigned bank)
-{
-    engine->overflowed[bank] |= drain_cpu(&engine->drain, cpu, bank);
-}
-
 static void bpf_cpu_stop(struct engine *head, int cpu)
 {
     struct bpf_engine *engine = (struct bpf_engine *)head;
     struct hook_cpu *state = hook_cpu(&engine->hook, cpu);
 
     /* If the CPU is back, the flush waits for any program that still saw it active. */
-    __atomic_store_n(&state->active, 0, __ATOMIC_SEQ_CST);
-    flush(engine, cpu);
+    __atomic_store_n(&state->is_active, 0, __ATOMIC_SEQ_CST);
+    flush(engine, cpu, false);
     idle_stop(engine->drain.idle, cpu);
-    drain_bank(engine, cpu, 0);
-    drain_bank(engine, cpu, 1);
-    state->row = ROW_ROOT;
-    state->task = state->charged_at = state->slice_began = state->starving_count = 0;
+    drain_cpu(&engine->drain, cpu, 0);
+    drain_cpu(&engine->drain, cpu, 1);
+    state->running = (struct hook_running){.handle = HANDLE_ROOT};
+    state->orders.began = state->sampling.slice_began = state->history.holder = 0;
     perf_map_empty(&engine->hook, engine->cpus[cpu].counters);
 }
 
-static void bpf_cut(struct engine *head)
+static bool runs_sched_ext(const struct bpf_engine *engine)
+{
+    const struct hook_settings *settings = &engine->hook.layout.settings;
+    char state[16];
+
+    return settings->classes & CLASS_BIT(CAUSES) && settings->traits & TRAIT(SCHED_EXT) &&
+           file_read_value(state, sizeof state, engine->env->machine->root,
+                           "/sys/kernel/sched_ext/state") == 0 &&
+           strcmp(state, "disabled") != 0;
+}
+
+static unsigned lasting_gaps(const struct bpf_engine *engine)
+{
+    const struct hook_settings *settings = &engine->hook.layout.settings;
+
+    if (!(settings->classes & CLASS_BIT(WAITS)))
+        return 0;
+    return (settings->listed ? 0 : 1U << GAP_LASTING_WAITS) |
+           (settings->traits & TRAIT(PROXY_EXECUTION) ? 1U << GAP_PROXY_EXECUTION : 0) |
+           (engine->is_sched_ext ? 1U << GAP_SCHED_EXT : 0);
+}
+
+static void bpf_cut(struct engine *head, bool spares_isolated)
 {
     struct bpf_engine *engine = (struct bpf_engine *)head;
-    bool whole = true;
 
-    if (engine->hook.layout.settings.wanted & SCHEDULER_ALL_WAITS)
-        hook_sweep(&engine->hook);
+    engine->is_sched_ext = runs_sched_ext(engine);
+    head->gaps |= lasting_gaps(engine);
     engine->cut_off = rows_take_leaving(&engine->rows);
-    engine->bank ^= 1;
-    CPUSET_FOR_EACH (cpu, &engine->env->cpus)
-        whole &= flush(engine, cpu);
-    engine->whole_cuts = whole ? MIN(engine->whole_cuts + 1, 2) : 0;
+    engine->is_whole = true;
+    CPUSET_FOR_EACH (cpu, &engine->env->cpus) {
+        bool is_spared = spares_isolated && cpuset_has(&engine->env->isolated, cpu);
+
+        engine->has_failed |= !is_spared && !flush(engine, cpu, true);
+        engine->is_whole &= engine->cpus[cpu].has_left_bank;
+    }
     idle_read(engine->drain.idle);
 }
 
-/* Frees drained rows, and gives the list of those that must wait: one that has just gained a ward,
- * and the owned rows after it, which may be its ancestors'. */
+/* Frees drained rows, and gives the list of those that must wait: one that has just gained an
+ * adder, and the owned rows after it, which may be its ancestors'. */
 static struct cgroup_row *give_back(struct bpf_engine *engine, struct cgroup_row *leaving)
 {
     const struct growth_sink *sink = &engine->env->sink;
@@ -218,9 +265,9 @@ static struct cgroup_row *give_back(struct bpf_engine *engine, struct cgroup_row
         struct cgroup_row *row = leaving;
 
         leaving = TAKE(row->next);
-        if (row->guardian) {
-            row->guardian->wards--;
-        } else if (row->wards > 0 || waiting) {
+        if (row->adds_to) {
+            row->adds_to->adders--;
+        } else if (row->adders > 0 || waiting) {
             *end = row;
             end = &row->next;
             continue;
@@ -237,53 +284,54 @@ static void bpf_collect(struct engine *head)
     struct bpf_engine *engine = (struct bpf_engine *)head;
     struct engine_env *env = engine->env;
     struct cgroup_row *cut_off = TAKE(engine->cut_off);
-    unsigned bank = engine->bank ^ 1;
+    bool is_left[2] = {false, false};
 
-    CPUSET_FOR_EACH (cpu, &env->cpus)
-        if (hook_cpu(&engine->hook, cpu)->bank != bank)
-            drain_bank(engine, cpu, bank);
-    if (engine->whole_cuts == 0) {
-        env_lose_row(env, NULL, &env->plan->core, -1);
-    } else if (engine->overflowed[bank]) {
-        drain_overflows(&engine->drain, bank);
-        engine->overflowed[bank] = false;
+    CPUSET_FOR_EACH (cpu, &env->cpus) {
+        struct engine_cpu *each = &engine->cpus[cpu];
+
+        if (each->has_left_bank)
+            drain_cpu(&engine->drain, cpu, each->bank ^ 1);
+        is_left[each->bank ^ 1] |= each->has_left_bank;
+        each->has_left_bank = false;
     }
-    /* After a cut that has missed a CPU, it takes two to empty both banks. */
-    rows_put_leaving(&engine->rows, engine->whole_cuts == 2 ? give_back(engine, cut_off) : cut_off);
+    drain_spill(&engine->drain);
+    for (unsigned bank = 0; bank < 2; bank++)
+        if (is_left[bank])
+            drain_overflows(&engine->drain, bank);
+    if (engine->has_failed)
+        env_lose_row(env, NULL, &env->plan->core, -1);
+    engine->has_failed = false;
+    rows_put_leaving(&engine->rows, engine->is_whole ? give_back(engine, cut_off) : cut_off);
     CPUSET_FOR_EACH (cpu, &env->cpus)
         if (perf_map_check(&engine->hook, engine->cpus[cpu].counters))
             bpf_cpu_start(&engine->head, cpu);
     rows_offer_spares(&engine->rows);
 }
 
-/* Gives how much a total has grown since it was last taken. */
-static double take_growth(uint64_t *last, const __u64 *total)
-{
-    uint64_t before = *last;
-
-    *last = __atomic_load_n(total, __ATOMIC_RELAXED);
-    return (double)(*last - before);
-}
-
 static struct engine_costs bpf_take_costs(struct engine *head)
 {
     struct bpf_engine *engine = (struct bpf_engine *)head;
-    struct engine_costs costs = {0};
-    double runs = 0;
+    struct engine_costs costs = {.waited = (double)engine->drain.waited,
+                                 .unexplained = (double)engine->drain.unexplained};
+    double switches = 0;
 
-    CPUSET_FOR_EACH (cpu, &engine->env->cpus) {
+    engine->drain.waited = engine->drain.unexplained = 0;
+    CPUSET_FOR_EACH (cpu, &engine->env->machine->possible) {
         const struct hook_cpu *state = hook_cpu(&engine->hook, cpu);
-        struct engine_cpu *last = &engine->cpus[cpu];
-        double cost = take_growth(&last->timed_cost, &state->timed_cost);
+        struct engine_cpu *each = &engine->cpus[cpu];
+        struct hook_timing now = state->timing;
+        double in_switches = (double)(now.switch_cost - each->taken.switch_cost);
+        double in_others = (double)(now.other_cost - each->taken.other_cost);
 
-        costs.busiest_cpu = MAX(costs.busiest_cpu, cost * TIMED_RUNS);
-        costs.per_switch += cost;
-        runs += take_growth(&last->timed_runs, &state->timed_runs);
-        costs.per_read = MAX(costs.per_read, (double)state->read_cost);
-        costs.waited += take_growth(&last->waited, &state->waited);
-        costs.unexplained += take_growth(&last->unexplained, &state->unexplained);
+        costs.busiest_cpu = MAX(costs.busiest_cpu,
+                                (in_switches + in_others) * TIMED_RUNS + (double)each->interrupted);
+        costs.per_switch += state->is_active ? in_switches : 0;
+        switches += state->is_active ? (double)(now.switches - each->taken.switches) : 0;
+        costs.per_read = MAX(costs.per_read, (double)state->sampling.read_cost);
+        each->taken = now;
+        each->interrupted = 0;
     }
-    costs.per_switch /= MAX(runs, 1);
+    costs.per_switch /= MAX(switches, 1);
     return costs;
 }
 
@@ -298,15 +346,18 @@ static int open_cpus(struct bpf_engine *engine, struct error *error)
         .rows = &engine->rows,
         .idle = idle_new(env),
         .leaves_out_idle = engine->head.leaves_out_idle,
+        .overflow = malloc(engine->hook.layout.overflow_size),
         .host_rates =
-            calloc(entry_layout_devices(&engine->hook.layout) + 1, sizeof(struct device_rate)),
+            calloc(hook_layout_devices(&engine->hook.layout) + 1, sizeof(struct device_rate)),
     };
-    if (!engine->cpus || !engine->drain.idle || !engine->drain.host_rates)
+    if (!engine->cpus || !engine->drain.idle || !engine->drain.host_rates ||
+        !engine->drain.overflow)
         return error_oom(error);
     CPUSET_FOR_EACH (cpu, &env->machine->possible) {
         struct hook_cpu *state = hook_cpu(&engine->hook, cpu);
 
-        state->first[0] = state->first[1] = ROW_NONE;
+        state->banks[0].first_entry = state->banks[1].first_entry = ROW_NONE;
+        state->running.handle = HANDLE_ROOT;
         state->random = machine_now(env->machine) * (2 * (uint64_t)cpu + 1);
         engine->cpus[cpu].counters =
             cpu_counters_new(env, &engine->hook.layout.opened, cpu, NULL, true);
@@ -322,9 +373,12 @@ static int start(struct bpf_engine *engine, struct error *error)
 {
     struct engine_env *env = engine->env;
 
-    if (!env->machine->live)
-        return error_set(error, ENOTSUP, "HostRoot's /sys is not that of the running kernel");
-    if (hook_load(&engine->hook, env, engine->head.leaves_out_idle, error) < 0)
+    if (env->plan->core.counter_count > HOOK_MAX_COUNTERS)
+        return error_set(error, E2BIG, "it reads at most %d counters, and there are %u",
+                         HOOK_MAX_COUNTERS, env->plan->core.counter_count);
+    if (hook_layout_init(&engine->hook.layout, env, engine->head.leaves_out_idle) < 0)
+        return error_oom(error);
+    if (hook_load(&engine->hook, read_notice, engine, error) < 0)
         return error_result(error);
     int result = rows_init(&engine->rows, &engine->hook);
     if (result < 0)
@@ -333,14 +387,11 @@ static int start(struct bpf_engine *engine, struct error *error)
         return error_result(error);
 
     engine->clock_offset = clock_namespace_offset();
-    engine->notices = ring_buffer__new(engine->hook.fds[FD_NOTICES], read_notice, engine, NULL);
-    if (!engine->notices)
-        return error_set(error, errno, "cannot map its queue: %s", strerror(errno));
     rows_offer_spares(&engine->rows);
     if (hook_attach(&engine->hook, error) < 0)
         return error_result(error);
-    hook_sweep(&engine->hook);
-    engine->head.notices_fd = engine->hook.fds[FD_NOTICES];
+    engine->head.numbers = engine->hook.layout.numbers;
+    engine->head.notices_fd = engine->hook.fds[MAP_NOTICES];
     return 0;
 }
 
@@ -352,7 +403,6 @@ static int bpf_open(struct engine **opened, struct engine_env *env, struct error
         return error_oom(error);
     engine->head = (struct engine){.ops = &bpf_ops, .leaves_out_idle = true};
     engine->env = env;
-    engine->whole_cuts = 2;
     /* A vendor's formula for the whole host counts on the cycles of idle threads. */
     ROW_FOR_EACH_GROUP (group, &env->plan->core)
         engine->head.leaves_out_idle &= !(group->root_only && group_is_on_core(group));
@@ -376,7 +426,6 @@ const struct engine_ops bpf_ops = {
     .untrack = bpf_untrack,
     .cpu_start = bpf_cpu_start,
     .cpu_stop = bpf_cpu_stop,
-    .place = bpf_place,
     .take_costs = bpf_take_costs,
     .take_notices = bpf_take_notices,
     .settle = bpf_settle,

@@ -11,12 +11,12 @@
 static uint64_t number_of(const struct hook_settings *settings, const uint64_t *entry, int kind,
                           int number)
 {
-    return entry[settings->at[NUMBER_SHORT_SLICES + kind * SLICES_NUMBERS + number]];
+    return entry[settings->at[PLACE_SHORT_SLICES + kind * SLICES_NUMBERS + number]];
 }
 
 bool estimate_was_sampled(const struct hook_settings *settings, const uint64_t *entry)
 {
-    return settings->budget && (entry[settings->at[NUMBER_UNREAD_TIME]] ||
+    return settings->budget && (entry[settings->at[PLACE_UNREAD_TIME]] ||
                                 number_of(settings, entry, 0, SLICES_SAMPLES) ||
                                 number_of(settings, entry, 1, SLICES_SAMPLES));
 }

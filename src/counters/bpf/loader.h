@@ -1,7 +1,8 @@
-/* The BPF programs in the kernel, and their maps. Nothing is pinned: all goes when we do. */
+/* The BPF programs in the kernel, and their maps. Nothing is pinned: all goes when we do. The
+ * simulator has these calls too, with no kernel behind them. */
 #pragma once
 
-#include "counters/bpf/entry_layout.h"
+#include "counters/bpf/layout.h"
 
 /* A map's values in our address space. */
 struct mapping {
@@ -9,28 +10,31 @@ struct mapping {
     size_t size, value_size;
 };
 
-enum {
-    FD_COUNTERS,
-    FD_CHUNKS,
-    FD_LINKS,
-    FD_SPARES,
-    FD_NOTICES,
-    FD_FLUSH,
-    HOOK_FD_COUNT
+/* The maps that are reached by system calls, and the programs that user space runs. */
+enum hook_part {
+    MAP_COUNTERS,
+    MAP_CHUNKS,
+    MAP_LINKS,
+    MAP_SPARES,
+    MAP_NOTICES,
+    PROGRAM_FLUSH,
+    PROGRAM_REVIEW,
+    HOOK_PARTS
 };
 
 struct hook {
+    struct hook_layout layout;
+    struct mapping cpus, entries, pairs, spill, globals;
     struct hook_bpf *skeleton;
-    struct entry_layout layout;
-    int fds[HOOK_FD_COUNT], fd_count;
-    unsigned max_chunks, parts;
-    size_t overflow_size;
-    struct mapping cpus, entries, pairs, globals;
+    struct ring_buffer *notices;
+    int fds[HOOK_PARTS], fd_count;
 };
 
-/* Loads without attaching. `hook` starts as zeros, and is cleared by the caller either way. */
-int hook_load(struct hook *hook, const struct engine_env *env, bool leaves_out_idle,
-              struct error *error);
+typedef int hook_notice_taker(void *context, void *notice, size_t size);
+
+/* Loads without attaching. `hook` has only its layout, and is cleared by the caller either way. */
+int hook_load(struct hook *hook, hook_notice_taker *take, void *context, struct error *error);
+/* Also visits the tasks that there are. */
 int hook_attach(struct hook *hook, struct error *error);
 void hook_clear(struct hook *hook);
 
@@ -44,27 +48,23 @@ static inline struct hook_cpu *hook_cpu(const struct hook *hook, int cpu)
     return mapping_at(&hook->cpus, (size_t)cpu);
 }
 
-static inline uint64_t *hook_entry(const struct hook *hook, int cpu, unsigned bank, uint32_t index)
+static inline struct hook_globals *hook_globals(const struct hook *hook)
 {
-    return mapping_at(&hook->entries,
-                      (2 * (size_t)cpu + bank) * hook->layout.settings.entries + index);
-}
-
-static inline struct hook_pair *hook_pairs(const struct hook *hook, int cpu, unsigned bank)
-{
-    return mapping_at(&hook->pairs, (2 * (size_t)cpu + bank) * hook->layout.settings.pairs);
+    return mapping_at(&hook->globals, 0);
 }
 
 /* Adds the overflows of chunk number `index`, and maps them. */
 int hook_add_chunk(const struct hook *hook, unsigned index, struct mapping *chunk);
 void mapping_clear(const struct mapping *mapping);
 
-/* Has a CPU charge its running task. Gives the scheduler's events that the kernel lacks, or a
- * negative errno: -ENXIO if the CPU is offline. */
-int hook_flush(const struct hook *hook, int cpu, struct hook_flush request);
+/* As the system calls of these names. They return 0 or a negative errno. */
+int hook_update(const struct hook *hook, enum hook_part map, const void *key, const void *value,
+                bool is_new);
+int hook_lookup(const struct hook *hook, enum hook_part map, const void *key, void *value);
+void hook_delete(const struct hook *hook, enum hook_part map, const void *key);
 
-/* How many notices have found the queue full. */
-uint64_t hook_notices_lost(const struct hook *hook);
+/* Gives the program's reply, or a negative errno: -ENXIO if the CPU is offline. */
+int hook_run(const struct hook *hook, enum hook_part program, int cpu, struct hook_request request);
 
-/* Runs the program that visits every task. */
-void hook_sweep(const struct hook *hook);
+/* Hands the notices that have come to the taker. */
+void hook_take_notices(const struct hook *hook);

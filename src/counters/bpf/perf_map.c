@@ -1,6 +1,5 @@
 #include "counters/bpf/perf_map.h"
 
-#include <bpf/bpf.h>
 #include <string.h>
 
 #define FOR_EACH_READER(index, hook, of_group)                                                     \
@@ -40,7 +39,7 @@ static void remove_group(const struct hook *hook, struct cpu_counters *counters,
     /* The map holds a counter open by itself, and with it a place on the PMU. */
     FOR_EACH_READER (i, hook, group) {
         __atomic_store_n(&hook_cpu(hook, counters->cpu)->readers[i].event, 0, __ATOMIC_SEQ_CST);
-        bpf_map_delete_elem(hook->fds[FD_COUNTERS], &(uint32_t){map_index(hook, counters->cpu, i)});
+        hook_delete(hook, MAP_COUNTERS, &(uint32_t){map_index(hook, counters->cpu, i)});
     }
     cpu_counters_close(counters, group);
 }
@@ -52,7 +51,7 @@ static int add_group(const struct hook *hook, struct cpu_counters *counters,
 
     if (cpu_counters_open(counters, group, -1, error) < 0)
         return error_result(error);
-    bool needs_clocks = group->times && !hook->layout.settings.reads_times;
+    bool needs_clocks = group->times && !(hook->layout.settings.traits & TRAIT(READS_TIMES));
     int result = needs_clocks ? open_clocks(counters, group) : 0;
     FOR_EACH_READER (i, hook, group) {
         const int *fd = &counters->fds[hook->layout.readers[i].slot];
@@ -60,9 +59,8 @@ static int add_group(const struct hook *hook, struct cpu_counters *counters,
         /* As after an error, the next reading is a baseline. */
         readers[i].last = UINT64_MAX;
         if (result == 0 && *fd >= 0)
-            result =
-                bpf_map_update_elem(hook->fds[FD_COUNTERS],
-                                    &(uint32_t){map_index(hook, counters->cpu, i)}, fd, BPF_ANY);
+            result = hook_update(hook, MAP_COUNTERS, &(uint32_t){map_index(hook, counters->cpu, i)},
+                                 fd, false);
     }
     if (result < 0) {
         remove_group(hook, counters, group);

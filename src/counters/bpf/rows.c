@@ -1,14 +1,21 @@
 #include "counters/bpf/rows.h"
 
-#include <bpf/bpf.h>
-#include <string.h>
+static void set_handle(const struct row_table *rows, struct cgroup_row *row, uint64_t handle)
+{
+    const struct hook_settings *settings = &rows->hook->layout.settings;
+
+    row->handle = handle;
+    if (settings->pairs)
+        ((struct overflow_tail *)(rows_overflow(rows, ROW_OF(handle), 0, 0) + settings->width))
+            ->handle = handle;
+}
 
 static int grow(struct row_table *rows)
 {
     AUTO_FREE struct cgroup_row *added = calloc(HOOK_CHUNK_ROWS, sizeof *added);
     struct row_chunk *chunk = &rows->chunks[rows->chunk_count];
 
-    if (rows->chunk_count == rows->hook->max_chunks || !added)
+    if (rows->chunk_count == rows->hook->layout.chunks || !added)
         return -ENOMEM;
     int result = hook_add_chunk(rows->hook, (unsigned)rows->chunk_count, &chunk->overflows);
     if (result < 0)
@@ -16,7 +23,7 @@ static int grow(struct row_table *rows)
 
     chunk->rows = TAKE(added);
     for (uint32_t i = HOOK_CHUNK_ROWS; i--;) {
-        chunk->rows[i].number = (uint32_t)rows->chunk_count * HOOK_CHUNK_ROWS + i;
+        chunk->rows[i].handle = rows->chunk_count * HOOK_CHUNK_ROWS + i;
         rows_give_back(rows, &chunk->rows[i]);
     }
     rows->chunk_count++;
@@ -32,13 +39,15 @@ static int find_free(struct row_table *rows)
 int rows_init(struct row_table *rows, const struct hook *hook)
 {
     rows->hook = hook;
-    rows->epoch = 1;
-    rows->chunks = calloc(hook->max_chunks, sizeof *rows->chunks);
+    rows->serial = rows->epoch = 1;
+    rows->chunks = calloc(hook->layout.chunks, sizeof *rows->chunks);
 
     int result = rows->chunks ? grow(rows) : -ENOMEM;
-    if (result == 0)
-        rows->free = rows_get(rows, ROW_IDLE)->next;
-    return result;
+    if (result < 0)
+        return result;
+    rows->free = rows_get(rows, ROW_IDLE)->next;
+    set_handle(rows, rows_get(rows, ROW_ROOT), HANDLE_ROOT);
+    return 0;
 }
 
 void rows_clear(struct row_table *rows)
@@ -56,8 +65,7 @@ void rows_clear(struct row_table *rows)
 void rows_offer_spares(struct row_table *rows)
 {
     while (rows->spare_count < HOOK_SPARE_ROWS && find_free(rows) == 0 &&
-           bpf_map_update_elem(rows->hook->fds[FD_SPARES], NULL, &rows->free->number, BPF_ANY) ==
-               0) {
+           hook_update(rows->hook, MAP_SPARES, NULL, &rows->free->handle, false) == 0) {
         rows->free = rows->free->next;
         rows->spare_count++;
     }
@@ -65,23 +73,22 @@ void rows_offer_spares(struct row_table *rows)
 
 int rows_link(struct row_table *rows, uint64_t cgroup_id, struct cgroup_row **row)
 {
-    int links = rows->hook->fds[FD_LINKS], result = find_free(rows);
+    int result = find_free(rows);
 
     if (result < 0)
         return result;
-    uint32_t number = rows->free->number;
-    result = bpf_map_update_elem(links, &cgroup_id, &number, BPF_NOEXIST);
+    uint64_t handle = rows->free->handle;
+    result = hook_update(rows->hook, MAP_LINKS, &cgroup_id, &handle, true);
     if (result == 0) {
         result = ROW_NEWLY_LINKED;
-        rows_place(rows, rows->free, &(struct cgroup_place){0});
         rows->free = rows->free->next;
         rows->epoch++;
     } else if (result == -EEXIST) {
-        result = bpf_map_lookup_elem(links, &cgroup_id, &number);
+        result = hook_lookup(rows->hook, MAP_LINKS, &cgroup_id, &handle);
     }
     if (result < 0)
         return result;
-    *row = rows_get(rows, number);
+    *row = rows_get(rows, ROW_OF(handle));
     (*row)->cgroup_id = cgroup_id;
     return result;
 }
@@ -103,15 +110,15 @@ void rows_settle_births(struct row_table *rows)
     for (struct cgroup_row *row = TAKE(rows->born); row; row = TAKE(row->next_born)) {
         if (row->tracked.owner)
             continue;
-        row->guardian = rows_owned(rows, row->parent);
-        row->guardian->wards++;
+        row->adds_to = rows_owned(rows, row->parent);
+        row->adds_to->adders++;
         rows_unlink(rows, row);
     }
 }
 
 void rows_unlink(struct row_table *rows, struct cgroup_row *row)
 {
-    bpf_map_delete_elem(rows->hook->fds[FD_LINKS], &row->cgroup_id);
+    hook_delete(rows->hook, MAP_LINKS, &row->cgroup_id);
     rows->epoch++;
     row->next = NULL;
     *(rows->leaving ? &rows->last_leaving->next : &rows->leaving) = row;
@@ -139,23 +146,12 @@ void rows_put_leaving(struct row_table *rows, struct cgroup_row *list)
     rows->leaving = list;
 }
 
-void rows_place(const struct row_table *rows, const struct cgroup_row *row,
-                const struct cgroup_place *place)
-{
-    const struct hook_settings *settings = &rows->hook->layout.settings;
-    struct row_kin *kin = (void *)(rows_overflow(rows, row->number, 0, 0) + settings->width);
-
-    _Static_assert(sizeof kin->sums == sizeof place->sums, "the hook knows all kinds of sum");
-    if (!(settings->wanted & SCHEDULER_WAIT_SIDES))
-        return;
-    kin->parent = place->above ? ((const struct cgroup_row *)place->above)->number : ROW_ROOT;
-    kin->depth = place->depth;
-    memcpy(kin->sums, place->sums, sizeof kin->sums);
-}
-
 void rows_give_back(struct row_table *rows, struct cgroup_row *row)
 {
+    uint32_t number = ROW_OF(row->handle);
+
     free(row->rates);
-    *row = (struct cgroup_row){.number = row->number, .next = rows->free};
+    *row = (struct cgroup_row){.next = rows->free};
+    set_handle(rows, row, HANDLE(++rows->serial, number));
     rows->free = row;
 }

@@ -7,10 +7,10 @@
 struct cgroup_row {
     struct tracked tracked; /* has an owner only while it is some cgroup's own */
     uint64_t cgroup_id;
-    uint32_t number;
-    uint32_t wards; /* the rows that have it as their guardian */
+    uint64_t handle; /* a new one for each use */
+    uint32_t adders; /* the rows that add to it in that way */
     /* For a spare whose cgroup was not wanted: the row that it adds to. */
-    struct cgroup_row *guardian;
+    struct cgroup_row *adds_to;
     struct device_rate *rates; /* NULL until its slices are sampled */
     struct cgroup_row *next;
     uint32_t parent;              /* the row that its cgroup was born under */
@@ -30,7 +30,8 @@ struct row_table {
     struct cgroup_row *born, *last_born;       /* spares that were taken, in that order */
     struct cgroup_row *leaving, *last_leaving; /* in the order they left */
     size_t leaving_count, spare_count;
-    uint64_t epoch; /* grows when a link changes, which CPUs learn at their next flush */
+    uint64_t serial; /* of the latest handle */
+    uint64_t epoch;  /* grows when a link changes, which CPUs learn at their next flush */
 };
 
 /* Sets ROW_ROOT and ROW_IDLE aside. `rows` starts as zeros. */
@@ -49,10 +50,6 @@ static inline uint64_t *rows_overflow(const struct row_table *rows, uint32_t num
                       OVERFLOW_INDEX((size_t)part, bank, number));
 }
 
-/* Tells the hook where a row stands among the others, if it needs to know. */
-void rows_place(const struct row_table *rows, const struct cgroup_row *row,
-                const struct cgroup_place *place);
-
 /* Tops the spares up, as far as memory allows. */
 void rows_offer_spares(struct row_table *rows);
 
@@ -61,7 +58,15 @@ static inline struct cgroup_row *rows_owned(const struct row_table *rows, uint32
 {
     struct cgroup_row *row = rows_get(rows, number);
 
-    return row->tracked.owner ? row : row->guardian ?: rows_get(rows, ROW_ROOT);
+    return row->tracked.owner ? row : row->adds_to ?: rows_get(rows, ROW_ROOT);
+}
+
+/* The owner that gets what is said of a handle, or NULL if that is no longer anyone's. */
+static inline void *rows_owner_of(const struct row_table *rows, uint64_t handle)
+{
+    return rows_get(rows, ROW_OF(handle))->handle == handle
+               ? rows_owned(rows, ROW_OF(handle))->tracked.owner
+               : NULL;
 }
 
 /* A new cgroup has taken a spare. */

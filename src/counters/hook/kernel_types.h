@@ -1,14 +1,30 @@
 /* The few kernel fields that the BPF programs read. libbpf finds their real places at load time,
- * so the build does not depend on the kernel of the build host. */
+ * so the build does not depend on the kernel of the build host. A field that only some kernels have
+ * is read only under its trait. */
 #pragma once
 
 #include <linux/types.h>
 
+#ifdef __bpf__
 #define RELOCATED __attribute__((preserve_access_index))
+#else
+#define RELOCATED
+#endif
+
+#define TASK_RUNNING 0
+#define TASK_UNINTERRUPTIBLE 2
+#define TASK_DEAD 0x80
+#define TASK_ON_RQ_MIGRATING 2
+#define FIRST_FAIR_PRIORITY 100
+#define POLICY_IDLE 5
 
 enum cgroup_subsys_id {
     perf_event_cgrp_id,
 };
+
+struct list_head {
+    struct list_head *next, *prev;
+} RELOCATED;
 
 struct kernfs_node {
     const char *name;
@@ -41,41 +57,68 @@ struct signal_struct {
 } RELOCATED;
 
 struct rq {
-    __u64 clock, clock_pelt;
+    unsigned int nr_running, core_enabled;
+    int cpu;
+    __u64 clock, clock_task, clock_pelt;
     unsigned long lost_idle_time;
+    struct list_head cfs_tasks;
+    struct rt_rq {
+        struct rt_prio_array {
+            struct list_head queue[FIRST_FAIR_PRIORITY];
+        } RELOCATED active;
+        unsigned int rt_nr_running;
+    } RELOCATED rt;
 } RELOCATED;
 
-/* With CONFIG_CFS_BANDWIDTH. The clock "self" came with Linux 6.5. */
+struct task_group {
+    struct cfs_bandwidth {
+        __s64 period;
+        struct hrtimer {
+            __s64 _softexpires; /* NOLINT(bugprone-reserved-identifier) */
+        } RELOCATED period_timer;
+    } RELOCATED cfs_bandwidth;
+} RELOCATED;
+
 struct cfs_rq {
     struct rq *rq;
-    int throttle_count;
-    __u64 throttled_clock_pelt, throttled_clock_pelt_time;
+    struct task_group *tg;
+    int runtime_enabled, throttle_count;
+    __u64 throttled_clock, throttled_clock_pelt, throttled_clock_pelt_time;
     __u64 throttled_clock_self, throttled_clock_self_time;
 } RELOCATED;
 
 struct sched_entity {
-    __u64 sum_exec_runtime, nr_migrations;
-    struct cfs_rq *cfs_rq;       /* with CONFIG_FAIR_GROUP_SCHED */
-    unsigned char sched_delayed; /* from Linux 6.12 */
+    struct list_head group_node;
+    __u64 exec_start, sum_exec_runtime, nr_migrations;
+    struct sched_entity *parent;
+    struct cfs_rq *cfs_rq;
+    unsigned char sched_delayed;
 } RELOCATED;
 
-/* Empty without CONFIG_SCHED_INFO. */
 struct sched_info {
     unsigned long pcount;
     unsigned long long run_delay, last_arrival, last_queued;
 } RELOCATED;
 
 struct task_struct {
-    /* Only on SMP kernels; ints or bytes. libbpf narrows a load only if it is unsigned. */
-    unsigned int on_cpu, on_rq, wake_cpu;
+    unsigned int __state; /* NOLINT(bugprone-reserved-identifier) */
+    /* Ints or bytes. libbpf narrows a load only if it is unsigned, and never one of PEEK(). */
+    unsigned int on_cpu, on_rq;
+    unsigned int wake_cpu, policy;
     int pid, tgid, prio;
     unsigned long min_flt, maj_flt, nvcsw, nivcsw;
     __u64 start_time;
     struct sched_entity se;
+    struct sched_rt_entity {
+        struct list_head run_list;
+    } RELOCATED rt;
     struct sched_info sched_info;
-    _Bool throttled; /* from Linux 6.18 */
+    _Bool throttled;
+    void *blocked_on;
     struct css_set *cgroups;
     struct signal_struct *signal;
+    struct task_struct *group_leader;
+    char comm[16];
 } RELOCATED;
 
 struct bpf_iter__task {

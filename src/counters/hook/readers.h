@@ -16,7 +16,7 @@ struct {
     __uint(value_size, sizeof(__u32));
 } counters SEC(".maps");
 
-#if HOOK_MODERN
+#if HOOK_CASTS
 extern void *bpf_rdonly_cast(const void *object, __u32 type) __ksym;
 #endif
 
@@ -47,7 +47,7 @@ static __always_inline void read_memory(struct hook_cpu *state, __u32 cpu, __u64
 
     if (settings.hybrid && reader->absent)
         return;
-#if HOOK_MODERN
+#if HOOK_CASTS
     if (reader->event) {
         const struct perf_event *event =
             bpf_rdonly_cast((void *)reader->event, /* NOLINT(performance-no-int-to-ptr) */
@@ -64,7 +64,7 @@ static __always_inline void read_memory(struct hook_cpu *state, __u32 cpu, __u64
 __noinline int read_all_memory(__u32 cpu, __u64 keep_faults, __u64 keep_others)
 {
     struct hook_cpu *state = state_of(cpu);
-    __u64 *entry = state ? entry_at(state, cpu, state->row) : NULL;
+    __u64 *entry = state ? entry_of(state, cpu) : NULL;
 
     for (__u32 i = 0; entry && i < HOOK_MAX_READERS && i < settings.memory_readers; i++) {
         /* The compiler would start a pointer before the array, which the verifier refuses. */
@@ -90,11 +90,9 @@ static __always_inline void charge_memory(struct hook_cpu *state, __u32 cpu, __u
 /* The map keeps a counter alive, and user space forgets the address before it takes one out. */
 static __always_inline void find_events(struct hook_cpu *state, __u32 cpu)
 {
-    if (!HOOK_MODERN || !settings.reads_memory)
+    if (!HOOK_CASTS || !HAS(READS_MEMORY))
         return;
-    /* The verifier allows no arithmetic on a map's address until that has been through memory. */
-    *(void *volatile *)&state->scratch = &counters;
-    __u64 elements = *(volatile __u64 *)&state->scratch;
+    __u64 elements = address_of(state, &counters);
     elements += bpf_core_field_offset(struct bpf_array, ptrs) + 8ULL * cpu * settings.readers;
 
     for (__u32 i = 0; i < HOOK_MAX_READERS && i < settings.memory_readers; i++) {
@@ -139,25 +137,25 @@ static __always_inline __u64 read_leader(struct hook_cpu *state, __u32 cpu, __u6
                                          __u32 index, __u64 use, __u64 sample_offset)
 {
     struct hook_reader *reader = &state->readers[index];
-    struct bpf_perf_event_value value;
+    struct hook_reading *value = &state->sampling.reading;
 
-    if (settings.reads_times) {
-        __s64 result = bpf_perf_event_read_value(&counters, cpu * settings.readers + index, &value,
-                                                 sizeof value);
+    if (HAS(READS_TIMES)) {
+        __s64 result = bpf_perf_event_read_value(&counters, cpu * settings.readers + index,
+                                                 (void *)value, sizeof *value);
         if (result < 0)
-            value.counter = (__u64)result;
+            value->counter = (__u64)result;
     } else {
-        value.counter = (__u64)read_counter(cpu, index);
+        value->counter = (__u64)read_counter(cpu, index);
         /* In this order, a stall between the two is an excess that the next read takes back. */
-        value.enabled = (__u64)read_counter(cpu, index + 1);
-        value.running = (__u64)read_counter(cpu, index + 2);
+        value->enabled = (__u64)read_counter(cpu, index + 1);
+        value->running = (__u64)read_counter(cpu, index + 2);
     }
-    __u64 growth = advance(reader, (__s64)value.counter, 0);
-    if ((__s64)value.counter < 0)
+    __u64 growth = advance(reader, (__s64)value->counter, 0);
+    if ((__s64)value->counter < 0)
         return 0;
-    __u64 enabled = advance(reader + 1, (__s64)value.enabled, 0);
-    __u64 running = advance(reader + 2, (__s64)value.running, 0);
-    if (!settings.reads_times) {
+    __u64 enabled = advance(reader + 1, (__s64)value->enabled, 0);
+    __u64 running = advance(reader + 2, (__s64)value->running, 0);
+    if (!HAS(READS_TIMES)) {
         reader[2].last -= less(running, enabled);
         running = running && running + CLOCK_SLACK > enabled ? enabled : running;
     }
@@ -182,10 +180,11 @@ static __always_inline __u64 offset_of_samples(__u32 slice_kind)
     return (kind + 1) * (settings.readers - settings.memory_readers);
 }
 
+/* BPF has no call that reads a whole group, so each member is read by itself. */
 __noinline int read_devices(__u32 cpu, __u64 use, __u32 slice_kind)
 {
     struct hook_cpu *state = state_of(cpu);
-    __u64 *entry = state ? entry_at(state, cpu, state->row) : NULL;
+    __u64 *entry = state ? entry_of(state, cpu) : NULL;
     __u64 sample_offset = offset_of_samples(slice_kind), ran = 0;
 
     for (__u32 i = settings.memory_readers; entry && i < HOOK_MAX_READERS && i < settings.readers;
@@ -208,7 +207,7 @@ __noinline int read_devices(__u32 cpu, __u64 use, __u32 slice_kind)
 __noinline int drop_sample(__u32 cpu, __u32 slice_kind)
 {
     struct hook_cpu *state = state_of(cpu);
-    __u64 *entry = state ? entry_at(state, cpu, state->row) : NULL;
+    __u64 *entry = state ? entry_of(state, cpu) : NULL;
     __u64 sample_offset = offset_of_samples(slice_kind);
 
     /* Linux 6.1 verifies this also where it is never called. */

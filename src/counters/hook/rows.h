@@ -1,52 +1,10 @@
-/* From a task to the row that it is charged to, and from a row to its numbers. */
+/* From a cgroup to the handle that it is charged to, and from a row to its numbers. */
 #pragma once
 
-#include <linux/bpf.h>
-#include <stdbool.h>
-#include <stddef.h>
-
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
-
-#include "counters/hook/kernel_types.h"
-#include "counters/hook/shared.h"
-
-/* Calls `step` until it returns 1. Before Linux 5.17 the verifier goes through every round, so
- * there can be few. */
-#define REPEAT(step, context)                                                                      \
-    do {                                                                                           \
-        if (HOOK_MODERN || bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_loop))            \
-            bpf_loop(1 << 23, step, context, 0);                                                   \
-        else                                                                                       \
-            for (__u32 round_ = 0; round_ < 128 && !step(round_, context); round_++)               \
-                ;                                                                                  \
-    } while (0)
-
-#define ALL (~0ULL)
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-#define MAX(a, b) ((a) > (b) ? (a) : (b))
-
-/* a - b, or 0. */
-static __always_inline __u64 less(__u64 a, __u64 b)
-{
-    return a > b ? a - b : 0;
-}
-
-const volatile struct hook_settings settings = {};
-
-/* The loader sets the sizes that are missing in these maps. */
-struct {
-    __uint(type, BPF_MAP_TYPE_ARRAY);
-    __uint(map_flags, BPF_F_MMAPABLE);
-    __uint(key_size, sizeof(__u32));
-} cpus SEC(".maps");
+#include "counters/hook/common.h"
 
 /* Two banks for each CPU. */
-struct {
-    __uint(type, BPF_MAP_TYPE_ARRAY);
-    __uint(map_flags, BPF_F_MMAPABLE);
-    __uint(key_size, sizeof(__u32));
-} entries SEC(".maps");
+SHARED_ARRAY(entries);
 
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
@@ -54,116 +12,135 @@ struct {
     __uint(value_size, sizeof(__u32));
 } chunks SEC(".maps");
 
-/* Cgroup id to row, for the cgroups that have one. */
+/* Cgroup id to handle, for the cgroups that have a row. */
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __uint(key_size, sizeof(__u64));
-    __uint(value_size, sizeof(__u32));
+    __uint(value_size, sizeof(__u64));
 } links SEC(".maps");
-
-static __always_inline struct hook_cpu *state_of(__u32 cpu)
-{
-    return bpf_map_lookup_elem(&cpus, &cpu);
-}
-
-static __always_inline __u32 next_random(struct hook_cpu *state)
-{
-    state->random = state->random * 6364136223846793005 + 1442695040888963407;
-    return (__u32)(state->random >> 32);
-}
 
 static __always_inline int perf_controller(void)
 {
     return bpf_core_enum_value(enum cgroup_subsys_id, perf_event_cgrp_id);
 }
 
-static __always_inline struct cgroup *cgroup_of(struct task_struct *task)
+static __always_inline struct cgroup *cgroup_of(const struct task_struct *task, bool is_known)
 {
-    struct css_set *set = task->cgroups;
+    struct css_set *set = FIELD(is_known, task, cgroups);
 
-    return settings.cgroup_v1 ? set->subsys[perf_controller()]->cgroup : set->dfl_cgrp;
+    if (!settings.cgroup_v1)
+        return FIELD(is_known, set, dfl_cgrp);
+    struct cgroup_subsys_state *state = FIELD(is_known, set, subsys[perf_controller()]);
+    return FIELD(is_known, state, cgroup);
+}
+
+static __always_inline __u64 id_of(const struct cgroup *cgroup, bool is_known)
+{
+    const struct kernfs_node *node = FIELD(is_known, cgroup, kn);
+
+    return FIELD(is_known, node, id);
 }
 
 struct climb {
     struct cgroup *cgroup;
-    __u64 row;
+    __u64 handle;
 };
 
-static long climb_step(__u32 round, struct climb *climb)
+static __always_inline long climb_once(struct climb *climb, bool is_known)
 {
-    struct cgroup_subsys_state *parent = climb->cgroup->self.parent;
-    __u64 id = climb->cgroup->kn->id;
+    struct cgroup *cgroup = climb->cgroup;
+    struct cgroup_subsys_state *parent = FIELD(is_known, cgroup, self.parent);
+    __u64 id = id_of(cgroup, is_known);
 
-    (void)round;
     if (!parent)
         return 1;
-    __u32 *row = bpf_map_lookup_elem(&links, &id);
-    if (row) {
-        climb->row = *row;
+    __u64 *handle = bpf_map_lookup_elem(&links, &id);
+    if (handle) {
+        climb->handle = *handle;
         return 1;
     }
-    climb->cgroup = parent->cgroup;
+    climb->cgroup = FIELD(is_known, parent, cgroup);
     return 0;
+}
+
+static long climb_known(__u32 round, struct climb *climb)
+{
+    (void)round;
+    return climb_once(climb, true);
+}
+
+static long climb_peeking(__u32 round, struct climb *climb)
+{
+    (void)round;
+    return climb_once(climb, false);
 }
 
 /* Going by ancestors keeps cgroups without a row out of the map, however many there are, and
  * places the last slice of a task that outlives its cgroup. */
-static __noinline __u32 find_row(struct cgroup *cgroup)
+static __always_inline __u64 find_handle(struct cgroup *cgroup, bool is_known)
 {
-    struct climb climb = {cgroup, ROW_ROOT};
+    struct climb climb = {cgroup, HANDLE_ROOT};
 
-    REPEAT(climb_step, &climb);
-    return (__u32)climb.row;
+    if (is_known)
+        REPEAT(climb_known, &climb);
+    else
+        REPEAT(climb_peeking, &climb);
+    return climb.handle;
 }
 
-static __always_inline struct hook_cached *cache_place(struct hook_cpu *state, __u64 id)
+static __always_inline __u64 cache_tag(const struct hook_cpu *state, __u64 id)
 {
-    return &state->cache[id * 0x9e3779b97f4a7c15 >> (64 - HOOK_CACHE_BITS)];
+    return hash_of(id, 64) + state->orders.epoch;
 }
 
-static __always_inline __u32 cached_row(struct hook_cpu *state, struct cgroup *cgroup, __u64 id)
+/* For any program. The tag in the cache is mixed with the handle, so that one which was written
+ * only in part fits nothing. */
+static __always_inline __u64 handle_of(struct hook_cpu *state, struct cgroup *cgroup, bool is_known)
 {
-    struct hook_cached *cached = cache_place(state, id);
+    __u64 id = id_of(cgroup, is_known), tag = cache_tag(state, id);
+    volatile struct cached_handle *cached = &state->cache[hash_of(id, HOOK_CACHE_BITS)];
+    __u64 handle = cached->handle;
 
-    if (cached->cgroup_id != id || cached->epoch != state->epoch)
-        *cached = (struct hook_cached){id, find_row(cgroup), state->epoch};
-    return cached->row;
+    if ((cached->tag ^ handle) == tag && state->is_active)
+        return handle;
+    cached->handle = handle = find_handle(cgroup, is_known);
+    cached->tag = tag ^ handle;
+    return handle;
 }
 
 /* For a cgroup of which only the id is left. */
-static __always_inline __u32 row_by_id(struct hook_cpu *state, __u64 id)
+static __always_inline __u64 handle_by_id(struct hook_cpu *state, __u64 id)
 {
-    struct hook_cached *cached = cache_place(state, id);
+    struct cached_handle *cached = &state->cache[hash_of(id, HOOK_CACHE_BITS)];
 
-    if (cached->cgroup_id == id && cached->epoch == state->epoch)
-        return cached->row;
-    __u32 *row = bpf_map_lookup_elem(&links, &id);
-    return row ? *row : ROW_ROOT;
+    if ((cached->tag ^ cached->handle) == cache_tag(state, id))
+        return cached->handle;
+    __u64 *handle = bpf_map_lookup_elem(&links, &id);
+    return handle ? *handle : HANDLE_ROOT;
+}
+
+static __always_inline struct hook_bank *bank_of(struct hook_cpu *state)
+{
+    return &state->banks[state->orders.bank & 1];
 }
 
 static __always_inline __u64 *overflow_at(__u32 part, __u32 bank, __u32 row)
 {
-    __u32 chunk_key = row / HOOK_CHUNK_ROWS, key = OVERFLOW_INDEX(part, bank, row);
-    void *chunk = bpf_map_lookup_elem(&chunks, &chunk_key);
+    __u32 key = row / HOOK_CHUNK_ROWS;
+    void *chunk = bpf_map_lookup_elem(&chunks, &key);
 
+    key = OVERFLOW_INDEX(part, bank, row);
     return chunk ? bpf_map_lookup_elem(chunk, &key) : NULL;
 }
 
-/* For adding to, which must be atomic. */
+/* For adding to, which must be atomic. `cpu` is the one that the numbers are of. */
 static __always_inline __u64 *open_overflow(struct hook_cpu *state, __u32 cpu, __u32 row)
 {
-    __u64 *overflow = overflow_at(settings.per_cpu ? cpu : 0, state->bank, row);
+    __u64 *overflow = overflow_at(settings.per_cpu ? cpu : 0, state->orders.bank, row);
 
-    state->overflowed[state->bank & 1] = 1;
     if (overflow && !overflow[0])
-        overflow[0] = 1;
+        overflow[0] = globals.has_overflowed[state->orders.bank & 1] = 1;
     return overflow;
-}
-
-/* Only where the sides of waits are counted. */
-static __always_inline struct row_kin *kin_in(__u64 *overflow)
-{
-    return overflow ? (struct row_kin *)(overflow + settings.width) : NULL;
 }
 
 static __always_inline __u32 entry_index(__u32 row)
@@ -171,25 +148,27 @@ static __always_inline __u32 entry_index(__u32 row)
     return row == ROW_IDLE ? settings.entries - 1 : row & (settings.entries - 2);
 }
 
-static __always_inline __u64 *entry_at(const struct hook_cpu *state, __u32 cpu, __u32 row)
+/* That of the row which is being charged. Only the programs that write `running` use entries. */
+static __always_inline __u64 *entry_of(const struct hook_cpu *state, __u32 cpu)
 {
-    __u32 key = (2 * cpu + state->bank) * settings.entries + entry_index(row);
+    __u32 key = (2 * cpu + state->orders.bank) * settings.entries +
+                entry_index(ROW_OF(state->running.handle));
 
     return bpf_map_lookup_elem(&entries, &key);
 }
 
-/* Gives a row its entry. A global function is verified once, from whichever state it is called. */
-__noinline int claim_entry(__u32 cpu, __u32 row)
+__noinline int claim_entry(__u32 cpu)
 {
     struct hook_cpu *state = state_of(cpu);
-    __u64 *entry = state ? entry_at(state, cpu, row) : NULL;
+    __u64 *entry = state ? entry_of(state, cpu) : NULL;
 
     if (!entry)
         return 0;
+    __u32 row = ROW_OF(state->running.handle);
     __u64 key = entry[0];
     if (!key) {
-        entry[0] = ENTRY_KEY(row, state->first[state->bank & 1]);
-        state->first[state->bank & 1] = entry_index(row);
+        entry[0] = ENTRY_KEY(row, bank_of(state)->first_entry);
+        bank_of(state)->first_entry = entry_index(row);
         return 0;
     }
     entry[0] = ENTRY_KEY(row, ENTRY_NEXT(key));
@@ -203,19 +182,19 @@ __noinline int claim_entry(__u32 cpu, __u32 row)
 }
 
 /* It is the row's until another is opened. */
-static __always_inline __u64 *open_entry(struct hook_cpu *state, __u32 cpu, __u32 row)
+static __always_inline __u64 *open_entry(struct hook_cpu *state, __u32 cpu)
 {
-    __u64 *entry = entry_at(state, cpu, row);
+    __u64 *entry = entry_of(state, cpu);
 
-    if (entry && ENTRY_ROW(entry[0]) != row)
-        claim_entry(cpu, row);
+    if (entry && ENTRY_ROW(entry[0]) != ROW_OF(state->running.handle))
+        claim_entry(cpu);
     return entry;
 }
 
-static __always_inline void add(__u64 *entry, int number, __u64 amount)
+static __always_inline void add(__u64 *entry, int place, __u64 amount)
 {
-    __u32 place = settings.at[number];
+    __u32 index = settings.at[place];
 
-    if (place)
-        entry[place] += amount;
+    if (index)
+        entry[index] += amount;
 }

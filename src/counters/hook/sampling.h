@@ -28,9 +28,9 @@
 static __always_inline __u64 earn(struct hook_cpu *state, __u64 time)
 {
     __s64 most = (__s64)(SAVED_TIME * settings.budget);
-    __s64 credit = state->credit + (__s64)(MIN(time, SAVED_TIME) * settings.budget);
+    __s64 credit = state->sampling.credit + (__s64)(MIN(time, SAVED_TIME) * settings.budget);
 
-    state->credit = credit = MIN(credit, most);
+    state->sampling.credit = credit = MIN(credit, most);
     if (credit >= most / 2)
         return 0;
     __u64 steps = (__u64)(most / 2 - credit) / (SAVED_TIME / 2 / SPACING_STEPS * settings.budget);
@@ -41,7 +41,7 @@ static __always_inline __u64 earn(struct hook_cpu *state, __u64 time)
 static __always_inline __u64 choose_weight(struct hook_cpu *state, __u32 row, __u64 now,
                                            __u64 spacing)
 {
-    __typeof__(state->paces[0]) *pace = &state->paces[row % HOOK_PACES];
+    struct sampling_pace *pace = &state->sampling.paces[row % HOOK_PACES];
     __u64 gap = (3 * MIN(pace->gap, spacing) + MIN(now - pace->seen_at, 4 * spacing)) / 4 + 1;
     __u64 weight = MIN(spacing / gap, MOST_WEIGHT);
 
@@ -63,7 +63,7 @@ static __always_inline void learn(__u64 *mean, __u64 time)
 /* Whether a slice is long for its row. */
 static __always_inline bool is_long_for(struct hook_cpu *state, __u32 row, __u64 length)
 {
-    __u64 *usual = &state->paces[row % HOOK_PACES].length, before = *usual;
+    __u64 *usual = &state->sampling.paces[row % HOOK_PACES].length, before = *usual;
 
     *usual = before ? (15 * before + length) / 16 : length;
     return length > 2 * before;
@@ -71,7 +71,7 @@ static __always_inline bool is_long_for(struct hook_cpu *state, __u32 row, __u64
 
 static __always_inline void charge_read(struct hook_cpu *state)
 {
-    state->credit -= (__s64)(state->read_cost << BUDGET_BITS);
+    state->sampling.credit -= (__s64)(state->sampling.read_cost << BUDGET_BITS);
 }
 
 /* Shows what a read itself adds to the counts and the time, by one right after another that began
@@ -86,16 +86,18 @@ static __always_inline __u64 read_empty(struct hook_cpu *state, __u32 cpu, __u64
         read_devices(cpu, GROWTH_EMPTY, 0);
         charge_read(state);
         now = bpf_ktime_get_ns();
-        if (now - first < STALLED_READ * state->read_cost)
+        if (now - first < STALLED_READ * state->sampling.read_cost)
             break;
     }
-    state->empty_time = now - before;
+    state->sampling.empty_time = now - before;
     return now;
 }
 
 static __always_inline void add_slice(__u64 *entry, int kind, __u64 weight, __u64 time,
                                       __u64 empty_time)
 {
+    add(entry, PLACE_TIME, time);
+    add(entry, PLACE_UNREAD_TIME, weight ? 0 : time);
     if (!weight)
         add(entry, kind + SLICES_UNREAD_TIME, time);
     else
@@ -103,48 +105,64 @@ static __always_inline void add_slice(__u64 *entry, int kind, __u64 weight, __u6
     add(entry, kind + SLICES_SAMPLES, weight > 1);
 }
 
+/* The slice that is ending has been read, if it was to be. */
+static __always_inline void end_slice(struct hook_cpu *state, __u32 cpu)
+{
+    const struct slice_change *change = &state->sampling.change;
+    __u64 *entry = entry_of(state, cpu);
+    __u64 time = change->now - state->sampling.slice_began, weight = state->sampling.weight;
+
+    if (!entry)
+        return;
+    if (change->is_long)
+        add_slice(entry, PLACE_LONG_SLICES, weight, time, change->empty_time);
+    else
+        add_slice(entry, PLACE_SHORT_SLICES, weight, time, change->empty_time);
+    state->sampling.slice_began = change->now;
+    state->sampling.weight = change->next_weight;
+}
+
 /* Ends the slice of the row that is being charged, and begins one of `next_row`. With `must_read`
  * that one is read in any case. */
 __noinline int next_slice(__u32 cpu, __u32 next_row, __u64 now, int must_read)
 {
     struct hook_cpu *state = state_of(cpu);
-    __u64 *entry = state ? entry_at(state, cpu, state->row) : NULL;
 
-    if (!entry)
+    if (!state)
         return 0;
-    __u64 began = state->slice_began ?: now, weight = state->weight, ended = now;
-    __u64 spacing = earn(state, less(now, state->earned_at)), empty_time = state->empty_time;
-    __u64 next_weight = spacing && !must_read ? choose_weight(state, next_row, now, spacing) : 1;
-    bool is_long = is_long_for(state, state->row, now - began);
-
-    state->earned_at = now;
-    if (weight || next_weight) {
-        read_devices(cpu, weight ? GROWTH_TAKEN + STANDS_FOR(weight) : GROWTH_DROPPED, is_long);
-        if (state->reads++ % CHECKED_READS == 0 || spacing || weight != 1) {
-            now = bpf_ktime_get_ns();
-            learn(&state->read_cost, now - ended);
+    struct hook_sampling *sampling = &state->sampling;
+    struct slice_change *change = &sampling->change;
+    change->now = now;
+    change->spacing = earn(state, less(now, sampling->earned_at));
+    change->empty_time = sampling->empty_time;
+    change->next_weight =
+        change->spacing && !must_read ? choose_weight(state, next_row, now, change->spacing) : 1;
+    sampling->slice_began = sampling->slice_began ?: now;
+    change->is_long =
+        is_long_for(state, ROW_OF(state->running.handle), now - sampling->slice_began);
+    sampling->earned_at = now;
+    if (sampling->weight || change->next_weight) {
+        read_devices(
+            cpu, sampling->weight ? GROWTH_TAKEN + STANDS_FOR(sampling->weight) : GROWTH_DROPPED,
+            change->is_long);
+        if (sampling->reads++ % CHECKED_READS == 0 || change->spacing || sampling->weight != 1) {
+            change->now = bpf_ktime_get_ns();
+            learn(&sampling->read_cost, change->now - sampling->earned_at);
         }
         charge_read(state);
     }
     /* A virtual CPU was stopped among the reads, so counts and time disagree on both sides. */
-    if (now - ended > STALLED_READ * state->read_cost) {
-        if (weight > 1)
-            drop_sample(cpu, is_long);
-        weight = MIN(weight, 1);
-        next_weight = MIN(next_weight, 1);
+    if (change->now - sampling->earned_at > STALLED_READ * sampling->read_cost) {
+        if (sampling->weight > 1)
+            drop_sample(cpu, change->is_long);
+        sampling->weight = MIN(sampling->weight, 1);
+        change->next_weight = MIN(change->next_weight, 1);
     }
     /* What this read counts is dropped, so it comes only after a slice that was not read. */
-    if (!weight && next_weight &&
-        (++state->samples <= CHECKED_READS || state->samples % CHECKED_READS == 0))
-        now = read_empty(state, cpu, ended, now);
-    add(entry, NUMBER_TIME, now - began);
-    add(entry, NUMBER_UNREAD_TIME, weight ? 0 : now - began);
-    if (is_long)
-        add_slice(entry, NUMBER_LONG_SLICES, weight, now - began, empty_time);
-    else
-        add_slice(entry, NUMBER_SHORT_SLICES, weight, now - began, empty_time);
-    state->slice_began = now;
-    state->weight = next_weight;
+    if (!sampling->weight && change->next_weight &&
+        (++sampling->samples <= CHECKED_READS || sampling->samples % CHECKED_READS == 0))
+        change->now = read_empty(state, cpu, sampling->earned_at, change->now);
+    end_slice(state, cpu);
     return 0;
 }
 

@@ -1,4 +1,4 @@
-/* What the BPF programs and their loader share.
+/* What the BPF programs and user space share.
  *
  * Each counted cgroup has a row. A CPU adds to a row in an entry of its own, in one of two banks:
  * it writes one bank while user space empties the other. A bank has fewer entries than there can
@@ -16,14 +16,23 @@
 #define HOOK_CACHE_BITS 10
 #define HOOK_NAME_SIZE 260 /* NAME_MAX, and enough to see that a name is longer */
 #define HOOK_PACES 256
-#define HOOK_STARVING 128
-#define HOOK_SUMS 3
-#define HISTORY_LEVELS 6
+#define HOOK_SPILLS 8192
+#define HOOK_THROTTLINGS 128
+#define HOOK_VICTIMS 512
+#define HISTORY_LEVELS 10
 #define HISTORY_RUNS 128
 
 #define ROW_ROOT 0U
 #define ROW_IDLE 1U
 #define ROW_NONE 0xffffffffU
+
+/* A handle is a row, with the serial number of its present use. It is never used again, so what
+ * was said of one cgroup cannot pass to the next that gets the row. 0 is nobody. */
+#define ROW_BITS 24
+#define HANDLE(serial, row) ((__u64)(serial) << ROW_BITS | (row))
+#define ROW_OF(handle) ((__u32)(handle) & ((1U << ROW_BITS) - 1))
+#define HANDLE_ROOT HANDLE(1, ROW_ROOT)
+#define HANDLE_IDLE HANDLE(1, ROW_IDLE)
 
 /* What sampling keeps of each kind of slice. */
 enum {
@@ -38,17 +47,13 @@ enum {
  * there is no true sample. */
 #define STANDS_FOR(weight) (16 * ((weight)-1) + 1)
 
-#define SCHEDULER_ALL_WAITS (NUMBER_BIT(NUMBER_WAIT_UNEXPLAINED) - NUMBER_BIT(NUMBER_WAIT_TIME))
-#define SCHEDULER_WAIT_PARTS (SCHEDULER_ALL_WAITS & -NUMBER_BIT(NUMBER_WAIT_THROTTLED))
-#define SCHEDULER_WAIT_SIDES (SCHEDULER_ALL_WAITS & -NUMBER_BIT(NUMBER_WAIT_SELF))
-
-/* What sampling keeps in an entry, beside the numbers. */
+/* What has a place in an entry: the numbers, and these for sampling. */
 enum {
-    NUMBER_TIME = NUMBER_COUNT,
-    NUMBER_UNREAD_TIME,
-    NUMBER_SHORT_SLICES,
-    NUMBER_LONG_SLICES = NUMBER_SHORT_SLICES + SLICES_NUMBERS,
-    PLACE_COUNT = NUMBER_LONG_SLICES + SLICES_NUMBERS,
+    PLACE_TIME = NUMBER_COUNT,
+    PLACE_UNREAD_TIME,
+    PLACE_SHORT_SLICES,
+    PLACE_LONG_SLICES = PLACE_SHORT_SLICES + SLICES_NUMBERS,
+    PLACE_COUNT = PLACE_LONG_SLICES + SLICES_NUMBERS,
 };
 
 /* How the hook comes by the value of a perf counter. */
@@ -61,24 +66,19 @@ enum reader_kind {
     READER_MEMBER, /* a device in the group of the leader before it */
 };
 
-/* An entry is an array of numbers: its key, the hook's own numbers that are wanted, one for each
- * reader, and with sampling one more for each kind of slice and reader of a device. Those hold what
- * the slices that were read stand for. The key is 0 if it is not in use, and else links the ones
- * that are. */
+/* An entry is an array: its key, the places that are wanted, one number for each reader, and with
+ * sampling one more for each kind of slice and reader of a device. Those hold what the slices that
+ * were read stand for. The key is 0 if it is not in use, and else links the ones that are. */
 #define ENTRY_KEY(row, next) (((__u64)(row) + 1) << 32 | (next))
 #define ENTRY_ROW(key) ((__u32)((key) >> 32) - 1)
 #define ENTRY_NEXT(key) ((__u32)(key))
 
 /* A row's overflow is laid out as an entry, with a key that is not 0 if anything was added. Where
- * the sides of waits are counted, this follows. */
-struct row_kin {
-    /* Time of pairs that found no room: */
-    __u64 within;                /* both are below this row, and not below one child */
-    __u64 within_sum[HOOK_SUMS]; /* this row waited behind another member of one of its sums */
-    /* Only in the row's first overflow: */
-    __u32 parent, depth;   /* its parent's depth is less */
-    __u32 sums[HOOK_SUMS]; /* a number for each that it adds to, or 0 */
-    __u32 unused;
+ * there are pairs, this follows. */
+struct overflow_tail {
+    __u64 handle; /* user space keeps it, in the row's first overflow */
+    /* Of the pairs whose two sides went to overflows: a bit for each CPU or device, modulo 64. */
+    __u64 met_on[BLAME_KIND_COUNT];
 };
 
 /* Where an overflow is in its chunk. `part` is the CPU with PerCPU, and else 0. */
@@ -90,71 +90,193 @@ struct row_kin {
 
 /* Fixed before loading, so that the verifier removes what does not apply. */
 struct hook_settings {
+    __u64 traits;  /* of the kernel */
+    __u32 classes; /* of the numbers that are wanted, a bit for each */
     __u32 entries; /* in a bank: a power of two, and one more for idle */
     __u32 width;   /* of an entry */
-    __u32 pairs;   /* in a bank: a power of two */
-    __u32 wanted;  /* the scheduler's events, a bit for each */
+    __u32 pairs;   /* in a bank: a power of two, or 0 */
+    __u32 listed;  /* tasks in a CPU's list */
     __u32 budget;  /* for reading devices; 0 if they are always read */
     __u32 first_reader, memory_readers, readers; /* those of devices come last */
     __u8 cgroup_v1, per_cpu;
-    __u8 hybrid;                  /* some counters are not open on every CPU */
-    __u8 skips_idle;              /* nothing wants what devices count while the CPU idles */
-    __u8 reads_times;             /* the kernel has bpf_perf_event_read_value */
-    __u8 reads_memory;            /* and bpf_probe_read_kernel */
-    __u16 at[PLACE_COUNT];        /* each number's place in an entry; 0 if it is not wanted */
+    __u8 hybrid;     /* some counters are not open on every CPU */
+    __u8 skips_idle; /* nothing wants what devices count while the CPU idles */
+    __u8 names_processes;
+    __u16 at[PLACE_COUNT];        /* each one's index in an entry; 0 if it is not wanted */
     __u8 kinds[HOOK_MAX_READERS]; /* enum reader_kind */
 };
 
-struct hook_cached {
-    __u64 cgroup_id;
-    __u32 row, epoch;
+#define CLASS_BIT(class) (1U << CLASS_##class)
+
+/* What else a pair says of its time. */
+enum pair_detail {
+    PAIR_PLAIN,
+    PAIR_PROCESS, /* a sample that only names a process: the time is counted elsewhere */
+    PAIR_DEVICE,
 };
 
-/* One row waited behind another. */
+/* Time for one of a cgroup's numbers, together with whom it was lost to. Any program can add one.
+ */
 struct hook_pair {
-    __u64 key; /* as ENTRY_KEY(victim, culprit) */
+    __u64 victim; /* a handle; 0 in a place that is free */
+    union {
+        struct {
+            __u64 culprit; /* a handle, if the number is the "others" of a blame_kind */
+            __u64 count;   /* of disk requests */
+        };
+        char process[16];
+    };
     __u64 time;
-    __u64 score; /* its time, less that of the pairs that it has kept out */
+    __u32 where; /* the CPU of a wait, the PID of a process, or MAJOR << 20 | MINOR */
+    __u8 number, detail;
+    __u16 next; /* in a bank, the next place in use plus 1; in the spill, the CPU */
 };
 
-/* Who has held a CPU: each run lasts from the end of the one before. Level 0 has the latest runs
- * as they were. Each further level reaches 16 times as far back, and gives each of its cells of
- * time to whoever ran at one random moment in it. */
-struct hook_history {
-    __u64 moment; /* the next of those */
-    __u64 count;  /* of all runs so far */
-    struct {
-        __u64 end, row;
-    } runs[HISTORY_RUNS];
+/* Pairs that have no room in a bank, from all CPUs. One is complete once it has a victim. */
+struct hook_spill {
+    __u64 head; /* the programs' */
+    __u64 tail; /* user space's */
+    struct hook_pair pairs[HOOK_SPILLS];
 };
 
-/* Goes back through a CPU's history, from each level to the next where one ends. */
-struct hook_walk {
-    __u64 from, cursor;
-    __u64 left; /* of the time to blame, which is spread evenly from `from` to `cursor` */
-    __u32 cpu, history_cpu, victim;
-    __u32 level, back; /* 0 back is what has happened since the level's latest run */
-};
-
-/* Waiting that is still to be booked. Of the time that was not throttled, some may lie before the
- * throttling and the rest after it. Each of the two is blamed on the runs of a window. */
-struct hook_wait {
-    __u64 time, throttled, time_before;
-    struct {
-        __u64 from, to;
-    } before, after;
-    __u32 cpu, row;
-};
-
-/* A task as it was when it was last booked. */
+/* A task's accounts, as far as they are booked. The task's CPU writes them while the task runs.
+ * Otherwise whoever advances `delay` atomically has that time to book. */
 struct hook_task {
-    __u64 cgroup_id; /* 0 until it is filled in */
+    __u64 start_time; /* tells it from an earlier task at the same address */
+    __u64 cgroup_id;
     __u64 runtime, faults, migrations, delay, arrivals;
-    __u64 waited;            /* so far in its present wait */
-    __u64 seen_at, queue;    /* the time, and its cfs_rq if it may wait throttled from then on */
-    __u64 throttled;         /* that queue's time throttled */
-    __u64 moved_asleep_at;   /* see take_wait() */
-    struct hook_wait behind; /* on the CPUs that it has left while it waited */
+    __u64 waited;    /* so far in its present wait */
+    __u64 asleep_at; /* see take_wait() */
+    __u64 is_listed;
+    struct task_mark {
+        __u64 time, queue; /* when it was last booked, and in which cfs_rq */
+        __u64 throttled;   /* that queue's clock of throttling by then */
+        __u32 is_throttled, is_donor;
+    } mark;
+};
+
+/* The task that a CPU is running. The switch, the flush and a move write this. */
+struct hook_running {
+    __u64 task;       /* as far as switches were reported */
+    __u64 cgroup_id;  /* 0 for idle */
+    __u64 handle;     /* being charged */
+    __u64 charged_at; /* by the monotonic clock */
+    __u32 process;
+    __u32 busy;            /* a move, which can be interrupted, is at work here */
+    __u32 idle_hides_work; /* a switch to idle was not reported */
+    __s32 until_named;     /* the run-time until the next sample of a process */
+    /* Its accounts as it came, which serve if it has none in the table of tasks. */
+    struct hook_task accounts;
+};
+
+/* What the flush has been told, or has seen. */
+struct hook_orders {
+    __u64 began;        /* by the run queue's clock */
+    __u64 epoch;        /* cached handles of another are stale */
+    __u32 bank;         /* being written */
+    __u32 is_sched_ext; /* so who holds the CPU says nothing of a wait */
+};
+
+/* The programs write a bank while it is the CPU's present one, and else user space does. */
+struct hook_bank {
+    __u32 first_entry, first_pair; /* of its lists: ROW_NONE if empty; the place plus 1, or 0 */
+};
+
+/* Who has held a CPU: each run lasts from the end of the one before. Level 0 has the latest runs as
+ * they were. Each further level reaches four times as far back, and has whoever ran at one random
+ * moment in each of its cells of time. Written along with `running`. */
+struct hook_history {
+    __u64 holder;      /* since the latest run; 0 if that says nothing of waits */
+    __u64 next_moment; /* of any level */
+    struct history_level {
+        __u64 moment; /* its next */
+        __u64 count;  /* of all runs so far */
+        struct history_run {
+            __u64 end, holder;
+        } runs[HISTORY_RUNS];
+    } levels[HISTORY_LEVELS];
+};
+
+/* What a task's cfs_rq says of throttling. */
+struct queue_view {
+    __u64 address, now;
+    __u64 clock;      /* the time of the throttlings that have ended, by its best clock */
+    __u64 ongoing;    /* and that of the one that has not */
+    __u64 pelt_clock; /* the first again, by the PELT clock */
+    __u64 pelt_since; /* the latest began, by that clock */
+    __u32 is_throttled, task_is_throttled;
+};
+
+/* A queue's latest throttling that has ended, by the run queue's clock. */
+struct hook_throttling {
+    __u64 queue, clock, pelt_clock; /* as in its view */
+    __u64 start, end, end_before;
+    __u64 stretch; /* from the queue's clock to wall time, in 1024ths */
+};
+
+/* The programs that can interrupt each other have a wait each to work on. It is kept in a map, as
+ * the verifier would follow one on the stack through every run of the history. */
+enum {
+    WAIT_OF_RUNNING,
+    WAIT_OF_MIGRATION,
+    WAIT_OF_REVIEW,
+    WAIT_PLACES
+};
+
+struct hook_wait {
+    __u64 task, victim, from, to;
+    __u32 cpu, is_yielding;
+    struct task_mark mark; /* of the task, from before the wait */
+    struct queue_view queue;
+    struct quota_view {
+        __u64 throttled_at; /* the latest of the quotas above the queue, before Linux 6.5 */
+        __u64 refill;       /* the latest start of one of their periods */
+    } quotas;
+    struct blame_window {
+        __u64 from, to, time; /* the time is spread evenly over the window */
+    } windows[2], walk;
+    __u64 cursor, stride;
+    struct hook_pair pair;
+};
+
+/* How closely waits are blamed. Any program writes this, and a lost update does no harm. */
+struct hook_effort {
+    __u64 exact_from;           /* see choose_stride() */
+    __u64 waited[HOOK_VICTIMS]; /* by each row since the last flush; the low byte tells which */
+    __u64 flushes;
+};
+
+/* The tasks that may lose time where no run queue shows them. The switch adds; the review removes.
+ */
+struct hook_review {
+    __u32 listed, next_listed;
+    __u32 list; /* of the run queue's, that is being walked */
+    __u64 rq, node;
+};
+
+struct hook_sampling {
+    __u64 slice_began, earned_at;
+    __u64 weight; /* how many slices this one stands for, with itself; 0 if it is not read */
+    __s64 credit; /* for reading, in nanoseconds shifted by BUDGET_BITS */
+    __u64 read_cost, empty_time, reads, samples;
+    struct slice_change {
+        __u64 now, spacing, empty_time, next_weight;
+        __u32 is_long;
+    } change; /* that is being made, as the stack has no room for it */
+    struct hook_reading {
+        __u64 counter, enabled, running;
+    } reading; /* of a group's leader */
+    struct sampling_pace {
+        __u64 seen_at, gap, length;
+    } paces[HOOK_PACES]; /* how often the rows get this CPU, and for how long */
+};
+
+/* The programs time one of this many runs, on average. */
+#define TIMED_RUNS 64
+
+/* Totals since the start, which user space only reads. */
+struct hook_timing {
+    __u64 until_timed, switches, switch_cost, other_cost;
 };
 
 /* A perf counter. User space writes the last three fields. */
@@ -166,54 +288,56 @@ struct hook_reader {
     __u32 absent, failed;
 };
 
-/* Written by its own CPU alone, apart from `active`, `starving` and the readers. */
+/* User space writes `is_active`, and sets the rest to its start while that is 0. */
 struct hook_cpu {
-    __u32 active;
-    __u32 busy;      /* a program that can be interrupted is at work here */
-    __u64 task;      /* running, as far as switches were reported */
-    __u64 cgroup_id; /* the running task's; 0 for idle */
-    __u32 process;   /* the running task's */
-    __u32 row;       /* being charged */
-    __u32 bank;      /* being written */
-    __u32 epoch;     /* cached rows of another are stale */
-    __u32 first[2];  /* each bank's list of entries */
-    __u32 overflowed[2], has_pairs[2];
-    __u32 idle_hides_work; /* a switch to idle was not reported */
-    __u32 until_timed;     /* runs of the hook */
-    __u64 charged_at, random, next_moment, timed_since, scratch;
-
-    /* Sampling. */
-    __u64 slice_began, earned_at;
-    __u64 weight; /* how many slices this one stands for, with itself; 0 if it is not read */
-    __s64 credit; /* for reading, in nanoseconds shifted by BUDGET_BITS */
-    __u64 read_cost, empty_time, reads, samples;
-
-    /* Totals since the start. */
-    __u64 waited, unexplained, timed_runs, timed_cost;
-
-    struct hook_task stand_in; /* for a running task that has no storage */
-    struct hook_history history[HISTORY_LEVELS];
-    struct hook_walk walk;
-    struct hook_cached cache[1 << HOOK_CACHE_BITS];
-    struct {
-        __u64 seen_at, gap, length;
-    } paces[HOOK_PACES]; /* how often the rows get this CPU, and for how long */
-    __u64 starving_count;
-    struct hook_wait starving[HOOK_STARVING];
+    __u32 is_active;
+    __u32 adds_pair; /* a program that can be interrupted is at work on the bank's pairs */
+    __u64 random, scratch;
+    struct hook_orders orders;
+    struct hook_timing timing;
+    struct hook_running running;
+    struct hook_bank banks[2];
+    struct hook_review review;
+    struct hook_history history;
+    struct hook_wait waits[WAIT_PLACES];
+    struct hook_effort effort;
+    struct hook_throttling throttlings[HOOK_THROTTLINGS];
+    struct hook_sampling sampling;
+    struct cached_handle {
+        __u64 tag, handle;
+    } cache[1 << HOOK_CACHE_BITS];
     struct hook_reader readers[];
 };
 
-/* The hook times one of this many runs, on average. */
-#define TIMED_RUNS 64
-
-/* The arguments of the flush program. The CPU writes `bank` from then on. */
-struct hook_flush {
-    __u64 epoch, bank;
+/* Of all CPUs together. */
+struct hook_globals {
+    __u64 began_at; /* the monotonic time of the first flush */
+    __u64 notices_lost;
+    __u64 has_overflowed[2]; /* each bank, since user space has emptied its overflows */
+    /* What to add to the monotonic clock for the run queues' at least, and when that was seen. */
+    __s64 clock_offset;
+    __u64 clock_offset_at;
+    __s64 times_sleepers; /* see take_wait() */
 };
 
-/* What the flush returns if it has interrupted another program, and so has done nothing. Otherwise
- * it returns the scheduler's events that this kernel cannot give. */
-#define FLUSH_BUSY 0x80000000U
+/* The arguments of the programs that user space runs. */
+struct hook_request {
+    __u64 epoch, bank; /* the CPU writes that bank from then on */
+    __u64 flags;
+};
+
+enum {
+    REQUEST_REVIEW = 1, /* the flush ends a frame, so waits that last are to be booked first */
+    REQUEST_TICKLESS = 2,
+    REQUEST_SCHED_EXT = 4,
+};
+
+/* What those return, as bits. */
+enum {
+    REPLY_BUSY = 1,   /* it has interrupted another program, and so has done nothing */
+    REPLY_REVIEW = 2, /* likewise, and the review has more to do */
+    REPLY_CORE_SCHEDULING = 4,
+};
 
 enum notice_kind {
     NOTICE_MADE,

@@ -348,8 +348,8 @@ double fake_gauge(enum sample_kind kind, const char *instance, const char *name)
 Suite *unit_suite(void)
 {
     Suite *suite = suite_create("monitor");
-    TCase *cases[] = {scaling_tests(),   failure_tests(), series_tests(), estimate_tests(),
-                      slow_read_tests(), uncore_tests(),  blame_tests(),  configuration_tests()};
+    TCase *cases[] = {scaling_tests(), failure_tests(), series_tests(),       slow_read_tests(),
+                      uncore_tests(),  blame_tests(),   configuration_tests()};
 
     for (size_t i = 0; i < ARRAY_COUNT(cases); i++) {
         tcase_set_timeout(cases[i], 120);

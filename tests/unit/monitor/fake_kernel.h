@@ -87,7 +87,6 @@ TCase *scaling_tests(void);
 TCase *failure_tests(void);
 TCase *series_tests(void);
 TCase *slow_read_tests(void);
-TCase *estimate_tests(void);
 TCase *uncore_tests(void);
 TCase *blame_tests(void);
 TCase *configuration_tests(void);

@@ -5,7 +5,6 @@ unit_monitor_LDADD = $(unit_libs)
 unit_monitor_SOURCES = \
 	tests/unit/monitor/blame.c \
 	tests/unit/monitor/configurations.c \
-	tests/unit/monitor/estimates.c \
 	tests/unit/monitor/failures.c \
 	tests/unit/monitor/fake_kernel.c tests/unit/monitor/fake_kernel.h \
 	tests/unit/monitor/scaling.c \

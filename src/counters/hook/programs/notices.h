@@ -3,11 +3,9 @@
 
 #include "counters/hook/rows.h"
 
-__u64 notices_lost;
-
 struct {
     __uint(type, BPF_MAP_TYPE_QUEUE);
-    __uint(value_size, sizeof(__u32));
+    __uint(value_size, sizeof(__u64));
     __uint(max_entries, HOOK_SPARE_ROWS);
 } spares SEC(".maps");
 
@@ -32,33 +30,18 @@ static __always_inline void tell(enum notice_kind kind, __u64 id, __u32 cpu)
     } notice = {kind, cpu, id};
 
     if (bpf_ringbuf_output(&notices, &notice, sizeof notice, 0) < 0)
-        notices_lost++;
+        globals.notices_lost++;
 }
 
-/* Until user space knows better, a new row adds to the sums that its parent does. */
-static __always_inline void inherit(__u32 row, __u32 parent_row)
+static __always_inline __u32 link_spare(__u64 id)
 {
-    struct row_kin *kin = kin_in(overflow_at(0, 0, row));
-    const struct row_kin *parent = kin_in(overflow_at(0, 0, parent_row));
+    __u64 handle;
 
-    if (!kin || !parent)
-        return;
-    kin->parent = parent_row;
-    kin->depth = parent->depth + 1;
-    __builtin_memcpy(kin->sums, parent->sums, sizeof kin->sums);
-}
-
-static __always_inline __u32 link_spare(__u64 id, __u32 parent_row)
-{
-    __u32 row;
-
-    if (bpf_map_pop_elem(&spares, &row) < 0)
+    if (bpf_map_pop_elem(&spares, &handle) < 0)
         return ROW_NONE;
-    if (settings.wanted & SCHEDULER_WAIT_SIDES)
-        inherit(row, parent_row);
-    if (bpf_map_update_elem(&links, &id, &row, BPF_NOEXIST) == 0)
-        return row;
-    bpf_map_push_elem(&spares, &row, BPF_ANY);
+    if (bpf_map_update_elem(&links, &id, &handle, BPF_NOEXIST) == 0)
+        return ROW_OF(handle);
+    bpf_map_push_elem(&spares, &handle, BPF_ANY);
     return ROW_NONE;
 }
 
@@ -70,19 +53,19 @@ int on_mkdir(void **arguments)
 
     if (!is_ours(cgroup))
         return 0;
-    __u32 parent_row = find_row(parent);
+    __u32 parent_row = ROW_OF(find_handle(parent, true));
     struct hook_notice *notice = bpf_ringbuf_reserve(&notices, sizeof *notice, 0);
     if (!notice) {
-        notices_lost++;
+        globals.notices_lost++;
         return 0;
     }
     notice->kind = NOTICE_MADE;
     notice->id = cgroup->kn->id;
-    notice->row = link_spare(cgroup->kn->id, parent_row);
+    notice->row = link_spare(cgroup->kn->id);
     notice->parent_id = parent->kn->id;
     notice->parent_row = parent_row;
     notice->time = bpf_ktime_get_ns();
-    if (!settings.reads_memory ||
+    if (!HAS(READS_MEMORY) ||
         bpf_probe_read_kernel_str(notice->name, HOOK_NAME_SIZE, cgroup->kn->name) == HOOK_NAME_SIZE)
         notice->name[0] = '\0';
     bpf_ringbuf_submit(notice, 0);

@@ -1,0 +1,67 @@
+#include "counters/bpf/details.h"
+
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/hash.h"
+
+/* A device's number can pass to another. */
+#define NAME_LIFE (60 * SECOND)
+
+struct known_device {
+    uint32_t number;
+    uint64_t named_at;
+    char name[DETAIL_NAME_SIZE];
+    UT_hash_handle hh;
+};
+
+void details_clear(struct detail_names *names)
+{
+    HASH_RELEASE(names->devices, free);
+}
+
+static void name_device(struct known_device *device, const char *root)
+{
+    char path[PATH_MAX], target[PATH_MAX] = "";
+
+    snprintf(device->name, sizeof device->name, "%u:%u", device->number >> 20,
+             device->number & 0xfffff);
+    if (file_path(path, root, "/sys/dev/block/%s", device->name) == 0 &&
+        readlink(path, target, sizeof target - 1) > 0)
+        snprintf(device->name, sizeof device->name, "%.*s", DETAIL_NAME_SIZE - 1, basename(target));
+}
+
+static const char *device_name(struct detail_names *names, const struct machine *machine,
+                               uint32_t number)
+{
+    uint64_t now = machine_now(machine);
+    struct known_device *device;
+
+    HASH_FIND(hh, names->devices, &number, sizeof number, device);
+    if (!device && (device = calloc(1, sizeof *device))) {
+        device->number = number;
+        HASH_ADD(hh, names->devices, number, sizeof number, device);
+        if (!device->hh.tbl)
+            free(TAKE(device));
+    }
+    if (device && (!device->named_at || now - device->named_at > NAME_LIFE)) {
+        name_device(device, machine->root);
+        device->named_at = now;
+    }
+    return device ? device->name : "";
+}
+
+bool details_name(struct detail_names *names, const struct machine *machine,
+                  const struct hook_pair *pair, struct frame_detail *detail)
+{
+    bool is_process = pair->detail == PAIR_PROCESS;
+
+    detail->kind = is_process ? DETAIL_PROCESS : DETAIL_DEVICE;
+    detail->id = pair->where;
+    snprintf(detail->name, sizeof detail->name, "%.*s",
+             is_process ? (int)sizeof pair->process : DETAIL_NAME_SIZE - 1,
+             is_process ? pair->process : device_name(names, machine, pair->where));
+    text_make_plain(detail->name);
+    return *detail->name;
+}
