@@ -1,4 +1,5 @@
 include tests/unit/local.mk
+include tests/sim/local.mk
 include tests/faults/local.mk
 
 # Built without the user's CFLAGS: a sanitizer would add page faults and instructions of its own.
@@ -31,7 +32,7 @@ fuzz-incident_log: tests/fuzz/incident_log.c src/cli/why/past_words.c libcore.a
 
 # For scripts/lint: tidy/PATH checks one file of the source tree.
 tidy/%.bpf.c:
-	clang-tidy --quiet $(srcdir)/$*.bpf.c -- -target bpf -DHOOK_MODERN=1 -I$(srcdir)/src \
+	clang-tidy --quiet $(srcdir)/$*.bpf.c -- -target bpf -DHOOK_CASTS=1 -I$(srcdir)/src \
 		-idirafter /usr/include/`$(CLANG) -print-multiarch`
 tidy/%.c: $(BUILT_SOURCES)
 	clang-tidy --quiet $(srcdir)/$*.c -- -std=gnu11 $(DEFS) $(unit_cppflags) $(CLI_CFLAGS) \
