@@ -85,19 +85,19 @@ static int add_line(struct incident_log *log, char *line)
         span = {number(values[START], LATEST_TIME), number(values[END], LATEST_TIME),
                 (uint64_t)MAX(0, number(values[WRITER], LARGEST_ID))};
     const char *type = string(values[TYPE]) ?: "";
-    struct logged_spans *spans = text_after(type, "\"watched\"")   ? &log->watched
-                                 : text_after(type, "\"thinned\"") ? &log->thinned
-                                                                   : NULL;
+    bool is_incident = text_after(type, "\"incident\""), is_watch = text_after(type, "\"watched\"");
+    struct logged_spans *spans = is_watch ? &log->watched : &log->thinned;
 
     if (version < INCIDENT_LOG_VERSION)
         return -EINVAL;
-    if (version > INCIDENT_LOG_VERSION || (!spans && !text_after(type, "\"incident\""))) {
+    if (version > INCIDENT_LOG_VERSION ||
+        !(is_incident || is_watch || text_after(type, "\"thinned\""))) {
         log->later++;
         return 0;
     }
     if (span.start < 0 || span.end < span.start)
         return -EINVAL;
-    if (!spans)
+    if (is_incident)
         return add_incident(log, line, values, span);
     if (!(added = ARRAY_APPEND(spans->items, spans->count)))
         return -ENOMEM;

@@ -107,7 +107,7 @@ static int thin(const char *link, const char *lines, size_t size)
     AUTO_INCIDENT_LOG struct incident_log log = {0};
     AUTO_FREE char *text = NULL;
     char path[PATH_MAX], next[PATH_MAX];
-    size_t length;
+    size_t length = 0;
 
     if (!realpath(link, path))
         return -errno;

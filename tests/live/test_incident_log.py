@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from support import SOURCE
 from support.incidents import busy, quota
 from support.mounts import hung
 from support.stage import FOREVER
@@ -66,8 +67,10 @@ def test_a_burst_between_two_reads_is_remembered(stage, judging, past, cli):
     assert found["end"] == pytest.approx(end, abs=1.1)
     assert found["seconds"] == pytest.approx(lost, abs=0.4)
     assert found["culprits"][0]["path"] == job.path
+    (pid,) = [pid for pid, home in stage.tasks.items() if home is victim]
+    assert past(log, pid)["incidents"] == [found]
     words = cli("why", "--since", "1m", "--collectd-conf", daemon.conf, victim.path).stdout
-    assert f"behind {job.path}" in words
+    assert f"behind {job.path} (workload, pid {pids[0]})" in words
 
     first, last = daemon.points("perf_health/gauge-up")
     (rate,) = gauge(daemon, victim, "neighbour")
@@ -119,32 +122,33 @@ def test_a_storm_is_a_handful_of_notifications_each_with_its_okay(stage, judging
 
 
 def test_no_disk_holds_up_counting(stage, judging, mount, tmp_path):
+    """The tight one has no room for the smaller copy of a full log."""
     scene = quota(stage)
-    folders = {
-        "No space": tmp_path / "full",
-        "Read-only": tmp_path / "ro",
-        "answer": tmp_path / "h",
-    }
-    for folder in folders.values():
-        folder.mkdir()
-    mount("-t", "tmpfs", "-o", "size=4k", "none", folders["No space"])
-    (folders["No space"] / "ballast").write_bytes(bytes(4096))
-    mount("-t", "tmpfs", "-o", "ro", "none", folders["Read-only"])
+    reasons = {"full": "No space", "tight": "No space", "ro": "Read-only", "hung": "not answer"}
+    for name, options in {"full": "size=4k", "tight": "size=17m", "ro": "ro", "hung": "rw"}.items():
+        (tmp_path / name).mkdir()
+        mount("-t", "tmpfs", "-o", options, "none", tmp_path / name)
+    (tmp_path / "full/ballast").write_bytes(bytes(4096))
+    line = json.loads((SOURCE / "tests/cli/samples/incidents-1.jsonl").read_text().split("\n")[2])
+    filled = "".join(json.dumps(line | {"id": n}) + "\n" for n in range(40000))[:16_000_000]
+    (tmp_path / "tight" / LOG).write_text(filled)
     scene.begin()
-    with hung(folders["answer"]):
+    with hung(tmp_path / "hung"):
         # LeakSanitizer would wait for the stuck thread to stop.
         prefix = ["env", "ASAN_OPTIONS=detect_leaks=0"]
         daemons = {
-            reason: judging(interval=1, IncidentLog=folder / LOG, prefix=prefix)
-            for reason, folder in folders.items()
+            name: judging(interval=1, IncidentLog=tmp_path / name / LOG, prefix=prefix)
+            for name in reasons
         }
-        for reason, daemon in daemons.items():
+        for name, daemon in daemons.items():
             daemon.wait(lambda: len(gauge(daemon, scene.victim, "quota")) >= 3, "three values")
             assert daemon.stop() == 0
             (warning,) = daemon.complaints
-            assert "cannot write the incident log" in warning and reason in warning
+            assert "cannot write the incident log" in warning and reasons[name] in warning
+    assert [path.read_text() == filled for path in (tmp_path / "tight").iterdir()] == [True]
 
 
+@pytest.mark.threads
 def test_daemons_that_share_a_log_and_are_killed_leave_whole_lines(stage, judging, past, tmp_path):
     scene, log = quota(stage), tmp_path / LOG
     scene.begin()
@@ -170,16 +174,19 @@ def test_what_decides_whether_the_daemon_judges(stage, judging, collectd):
     scene.begin()
     on, off = judging(interval=0.5), judging(interval=0.5, Incidents=False)
     lacking = judging(events=["page-faults"], NotifyAfter=1)
+    forced = judging(events=["page-faults"], Incidents=True)
     direct = collectd(Engine="direct", Cgroup=scene.victim.path)
     tested = judging(start=False)
     assert tested.test() == 0
     on.wait(lambda: gauge(on, scene.victim, "quota"), "the incident")
+    forced.wait(lambda: gauge(forced, scene.victim, "quota"), "the incident")
     off.settle()
 
     def names(daemon):
         return {key for key in daemon.series if re.match("perf(_metric|_health)?[-/]", key)}
 
     assert names(on) == names(off) and (on.folder / LOG).exists()
+    assert names(forced) == names(lacking)
     for daemon in off, lacking, direct, tested:
         assert not (daemon.folder / LOG).exists()
         assert not any(key.startswith("perf_incident") for key in daemon.series)

@@ -13,7 +13,7 @@
 
 #define SHORTEST_ID 8 /* no PID has as many digits */
 
-static bool is_id(const char *text)
+bool why_name_is_id(const char *text)
 {
     return strlen(text) >= SHORTEST_ID && !text[strspn(text, "0123456789abcdef")];
 }
@@ -57,7 +57,7 @@ int why_name_init(struct why_name *name, char *text, const char *root, struct st
         name->path = path_of_folder("", text) ?: path_of_folder(root, text);
 
     if ((name->path && strings_add(patterns, name->path) < 0) ||
-        (is_id(text) && !strings_adopt(patterns, text_format("/**/*%s*", text))) ||
+        (why_name_is_id(text) && !strings_adopt(patterns, text_format("/**/*%s*", text))) ||
         (*text != '/' && !strings_adopt(patterns, text_format("*/%s", text))))
         return -ENOMEM;
     return text_after(text, "/sys/fs/cgroup") ? 0 : strings_add(patterns, text);
@@ -91,8 +91,8 @@ static bool is_called(const struct frame_node *node, const struct why_name *name
     if (reading == READ_AS_PLACE)
         return path && name->path && strcmp(path, name->path) == 0;
     if (reading >= READ_AS_CONTAINER_ID)
-        return path && is_id(name->text) && (identity->container || reading == READ_AS_ANY_ID) &&
-               has_id(path, name->text);
+        return path && why_name_is_id(name->text) &&
+               (identity->container || reading == READ_AS_ANY_ID) && has_id(path, name->text);
     for (size_t i = 0; i < ARRAY_COUNT(texts); i++) {
         for (const char *text = texts[i]; text;) {
             if (!strcmp(name->text, text) ||

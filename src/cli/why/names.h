@@ -15,6 +15,9 @@ struct why_name {
  * the name. Returns 0 or -ENOMEM. */
 int why_name_init(struct why_name *name, char *text, const char *root, struct strings *patterns);
 
+/* Whether it may be the start of a container's id. */
+bool why_name_is_id(const char *text);
+
 /* Marks the nodes that it means, by their index. -ENOENT has a message. */
 int why_name_find(const struct why_name *name, const struct frame *frame, bool *marks,
                   struct error *error);

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "base/file.h"
+#include "cli/why/names.h"
 #include "cli/why/past_words.h"
 #include "cli/why/times.h"
 #include "incidents/writer.h"
@@ -14,7 +15,6 @@
 #define BASE_DIR "/var/lib/collectd"
 #define MOST_INCIDENTS 20
 #define MOST_GAPS 5
-#define SHORT_ID 12                        /* digits, as "docker ps" prints */
 #define LATENESS (INCIDENT_LOG_PERIOD + 5) /* by which a running plugin's log may lag */
 
 struct past_answer {
@@ -29,10 +29,8 @@ static bool is_called(const char *text, const char *name)
     size_t length = strlen(name);
     bool is_glob = text_is_glob(name);
 
-    if (length >= SHORT_ID && strspn(name, "0123456789abcdef") == length && strstr(text, name))
+    if (strcmp(name, "/") == 0 || (why_name_is_id(name) && strstr(text, name)))
         return true;
-    while (length && name[length - 1] == '/')
-        length--;
     for (const char *slash; *name; text = slash + 1) {
         if ((!strncmp(text, name, length) && (!text[length] || text[length] == '/')) ||
             (is_glob && !fnmatch(name, text, FNM_PATHNAME | FNM_LEADING_DIR)))
@@ -44,32 +42,47 @@ static bool is_called(const char *text, const char *name)
 }
 
 /* 1, 0 or -ENOMEM. */
-static int is_asked_for(const struct invocation *call, const struct logged_incident *incident)
+static int is_asked_for(const struct strings *names, const struct logged_incident *incident)
 {
     const char *strings[] = {incident->name, incident->series, incident->path, incident->workload,
                              incident->workload_series};
 
-    for (size_t i = 0; call->argument_count && i < ARRAY_COUNT(strings) && strings[i]; i++) {
+    for (size_t i = 0; names->count && i < ARRAY_COUNT(strings) && strings[i]; i++) {
         AUTO_FREE char *text = incident_log_text(strings[i]);
 
         if (!text)
             return -ENOMEM;
-        for (char **name = call->arguments; name < call->arguments + call->argument_count; name++)
-            if (is_called(text, text_after(*name, "/sys/fs/cgroup") ?: *name))
+        for (size_t n = 0; n < names->count; n++)
+            if (is_called(text, names->items[n]))
                 return 1;
     }
-    return !call->argument_count;
+    return !names->count;
+}
+
+/* A PID or a folder stands for the cgroup that it is in now. */
+static int add_name(struct strings *names, char *text, const char *root)
+{
+    AUTO_STRINGS struct strings patterns = {0};
+    struct why_name name = {0};
+    int result = why_name_init(&name, text, root, &patterns);
+    AUTO_FREE char *path = name.path;
+
+    return result ?: strings_add(names, path ?: text_after(text, "/sys/fs/cgroup") ?: text);
 }
 
 static int choose(const struct invocation *call, struct incident_log *log, struct logged_span span)
 {
+    AUTO_STRINGS struct strings names = {0};
     size_t kept = 0;
 
+    for (size_t i = 0; i < call->argument_count; i++)
+        if (add_name(&names, call->arguments[i], options_root(&call->options)) < 0)
+            return -ENOMEM;
     for (const struct logged_incident *each = log->incidents; each < log->incidents + log->count;
          each++) {
         bool overlaps =
             each->start <= span.end && each->end + (each->is_open ? LATENESS : 0) >= span.start;
-        int wanted = overlaps ? is_asked_for(call, each) : 0;
+        int wanted = overlaps ? is_asked_for(&names, each) : 0;
 
         if (wanted < 0)
             return wanted;

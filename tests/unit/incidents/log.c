@@ -1,6 +1,8 @@
 /* Reading the log, and writing it as a file. */
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "base/file.h"
 #include "base/json_scan.h"
@@ -199,16 +201,51 @@ START_TEST(cgroups_that_come_and_go_do_not_push_out_the_newest_of_another)
     ck_assert(has(&rig.log, "\"/job999\"", "") && !has(&rig.log, "\"/job0\"", ""));
 }
 
-/* Lines that later ones replace fill the file, so it is rewritten while both append. */
+/* Repeats the rig's lines until the file has about that much room left. */
+static void fill(size_t room)
+{
+    FILE *file = fopen(path, "we");
+
+    for (size_t size = rig.size; size < INCIDENT_LOG_SIZE - room; size += rig.size)
+        fputs(rig.text, file);
+    fclose(file);
+}
+
+/* The moments reach from before the file is rewritten to after that. */
+START_TEST(a_kill_at_any_moment_costs_at_most_one_line)
+{
+    uint64_t seed = (uint64_t)_i + 1;
+
+    log_writer_free(open_writer());
+    burst(0);
+    fill(20000);
+
+    pid_t child = fork();
+    for (struct log_writer *writer = child ? NULL : open_writer(); writer; usleep(500)) {
+        burst(1);
+        put(writer);
+    }
+    usleep(unit_random(&seed) % 250000);
+    ck_assert(kill(child, SIGKILL) == 0 && waitpid(child, NULL, 0) == child);
+    rig.tracker.last_id += 1000000;
+    taken = rig.size;
+    burst(2);
+
+    struct log_writer *writer = open_writer();
+    put(writer);
+    while (!has(read_back(), "\"/c2\"", ""))
+        usleep(50000);
+    log_writer_free(writer);
+    ck_assert(has(&rig.log, "\"/c0\"", "") && rig.log.damaged <= 1 && !complaints.warnings);
+}
+
+/* The file is rewritten while both append. */
 START_TEST(two_writers_lose_nothing_of_each_other)
 {
     struct log_writer *writers[] = {open_writer(), open_writer()};
 
     burst(0);
-    FILE *file = fopen(path, "we");
-    for (size_t size = 0; size < INCIDENT_LOG_SIZE - 200000; size += rig.size)
-        fputs(rig.text, file);
-    fclose(file);
+    fill(200000);
     for (int i = 1; i < 1000; i++, usleep(100)) {
         burst(i % RIG_CGROUPS);
         put(writers[i % 2]);
@@ -231,6 +268,7 @@ TCase *log_cases(void)
     tcase_add_loop_test(cases, a_file_that_is_deleted_or_cut_starts_again_and_is_private, 0, 2);
     tcase_add_test(cases, a_week_of_flapping_keeps_the_size_and_the_rare_incidents);
     tcase_add_test(cases, cgroups_that_come_and_go_do_not_push_out_the_newest_of_another);
+    tcase_add_loop_test(cases, a_kill_at_any_moment_costs_at_most_one_line, 0, 6);
     tcase_add_test(cases, two_writers_lose_nothing_of_each_other);
     return cases;
 }
