@@ -1,7 +1,7 @@
 # A ConfigFile can name a preset, so they are not under docdir, which some systems leave out.
 presetsdir = $(pkgdatadir)/presets
 dist_presets_DATA = conf/presets/basic.json conf/presets/cache.json conf/presets/memory.json \
-	conf/presets/software.json conf/presets/topdown.json conf/presets/waiting.json
+	conf/presets/software.json conf/presets/stalls.json conf/presets/topdown.json conf/presets/waiting.json
 
 examplesdir = $(docdir)/examples
 dist_examples_DATA = conf/alert.conf conf/perf.conf

@@ -10,7 +10,9 @@
 #define BUILT_IN_SET(events, metrics)                                                              \
     "{'events': [['cpu-clock', 'context-switches', 'cpu-migrations', 'page-faults']" events "],"   \
     " 'metrics': ['cpus_used'" metrics "]}"
-#define WAIT_EVENTS ", 'wait-time', 'wait-throttled', 'wait-others', 'wait-caused'"
+#define WAIT_EVENTS                                                                                \
+    ", 'wait-time', 'wait-throttled', 'wait-others', 'wait-caused', 'stall-time', 'stall-disk', "  \
+    "'stall-memory'"
 /* cache-misses stands alone so that a PMU without it keeps the other two. */
 #define PMU_EVENTS ", ['cycles', 'instructions'], 'cache-misses'"
 #define PMU_METRICS ", 'ipc', 'cache_mpki'"

@@ -8,6 +8,7 @@ libcore_a_SOURCES += \
 	src/counters/bpf/perf_map.c src/counters/bpf/perf_map.h \
 	src/counters/bpf/rows.c src/counters/bpf/rows.h \
 	src/counters/bpf/sides.c src/counters/bpf/sides.h \
+	src/counters/bpf/stacks.c src/counters/bpf/stacks.h \
 	src/counters/bpf/traits.c src/counters/bpf/traits.h \
 	src/counters/counters.c src/counters/counters.h \
 	src/counters/cpu_counters.c src/counters/cpu_counters.h \
@@ -30,14 +31,18 @@ bpf_sources = \
 	src/counters/hook/programs/migration.h \
 	src/counters/hook/programs/move.h \
 	src/counters/hook/programs/notices.h \
+	src/counters/hook/programs/reclaim.h \
 	src/counters/hook/programs/review.h \
 	src/counters/hook/programs/survey.h \
 	src/counters/hook/programs/switch.h \
+	src/counters/hook/programs/symbol.h \
 	src/counters/hook/readers.h \
 	src/counters/hook/rows.h \
 	src/counters/hook/running.h \
 	src/counters/hook/sampling.h \
 	src/counters/hook/shared.h \
+	src/counters/hook/stalls.h \
+	src/counters/hook/taken.h \
 	src/counters/hook/tasks.h \
 	src/counters/hook/throttling.h \
 	src/counters/hook/waits.h

@@ -17,6 +17,7 @@ enum number_class {
 };
 
 #define NEEDS_CAUSES (TRAIT(DELAYS) | TRAIT(QUEUES))
+#define NEEDS_STATISTICS (TRAIT(QUEUES) | TRAIT(CPU_STATISTICS) | TRAIT(READS_MEMORY))
 
 /* A row has the constant, the event's name, whether it is a time or a count, its class, the number
  * that it is a part of, the traits that it needs of the kernel, and its description. One with no
@@ -50,21 +51,21 @@ enum number_class {
       "Waiting time whose cause the kernel does not tell")                                         \
     X(WAIT_YIELDING, NULL, TIME, CAUSES, NONE, NEEDS_CAUSES,                                       \
       "Waiting time of SCHED_IDLE tasks")                                                          \
-    X(STALL_TIME, NULL, TIME, STALLS, NONE, NEEDS_CAUSES,                                          \
+    X(STALL_TIME, "stall-time", TIME, STALLS, NONE, NEEDS_CAUSES,                                  \
       "Nanoseconds held in the kernel, in an uninterruptible or killable sleep")                   \
-    X(STALL_DISK, NULL, TIME, STALLS, STALL_TIME, NEEDS_CAUSES,                                    \
+    X(STALL_DISK, "stall-disk", TIME, STALLS, STALL_TIME, NEEDS_CAUSES,                            \
       "Time stalled for a block device")                                                           \
-    X(STALL_MEMORY, NULL, TIME, STALLS, STALL_TIME, NEEDS_CAUSES,                                  \
+    X(STALL_MEMORY, "stall-memory", TIME, STALLS, STALL_TIME, NEEDS_CAUSES,                        \
       "Time stalled for reclaim, a memory limit or swap")                                          \
-    X(STALL_LOCK, NULL, TIME, STALLS, STALL_TIME, NEEDS_CAUSES,                                    \
+    X(STALL_LOCK, "stall-lock", TIME, STALLS, STALL_TIME, NEEDS_CAUSES,                            \
       "Time stalled for a lock of the kernel")                                                     \
     X(STALL_LONG, NULL, TIME, STALLS, NONE, NEEDS_CAUSES,                                          \
       "Time of the stalls that have lasted for over a second")                                     \
-    X(RECLAIM_TIME, NULL, TIME, RECLAIM, NONE, NEEDS_CAUSES,                                       \
+    X(RECLAIM_TIME, "reclaim-time", TIME, RECLAIM, NONE, TRAIT(RECLAIM_TRACEPOINTS),               \
       "Time on a CPU spent freeing memory for itself")                                             \
-    X(IRQ_TIME, NULL, TIME, TAKEN, NONE, NEEDS_CAUSES,                                             \
+    X(IRQ_TIME, "irq-time", TIME, TAKEN, NONE, NEEDS_STATISTICS,                                   \
       "Time that interrupts took while its tasks were on a CPU")                                   \
-    X(STEAL_TIME, NULL, TIME, TAKEN, NONE, NEEDS_CAUSES,                                           \
+    X(STEAL_TIME, "steal-time", TIME, TAKEN, NONE, NEEDS_STATISTICS,                               \
       "Time that the hypervisor took while its tasks were on a CPU")                               \
     X(DISK_REQUESTS, NULL, COUNT, DISK, NONE, 0, "Requests to block devices")                      \
     X(DISK_TIME, NULL, TIME, DISK, NONE, 0,                                                        \

@@ -16,7 +16,9 @@ static const char *obstacle(const struct lookup *lookup, enum hook_number event)
     if (options->engine != ENGINE_DIRECT)
         return lacks ? words_of_lacks[__builtin_ctzll(lacks)] : NULL;
     if (event != NUMBER_RUN_TIME)
-        return "only the bpf engine sees waits";
+        return number_table[event].class <= CLASS_CAUSES
+                   ? "only the bpf engine sees waits"
+                   : "only the bpf engine sees stalls, interrupts and disks";
     cpuset_intersect(&cpus, &options->cpus);
     if (options->per_cpu || cpuset_count(&cpus) < cpuset_count(&lookup->machine->possible))
         return "the direct engine takes it from cpu.stat, which does not tell CPUs apart";

@@ -19,8 +19,9 @@ const struct frame_gap_words frame_gaps[GAP_COUNT] = {
                              "tasks lent their turns to the holders of kernel locks"},
     [GAP_LASTING_WAITS] = {"waits and stalls that have not ended yet",
                            "the kernel's lockdown forbids reading its memory"},
-    [GAP_HIDDEN_STALLS] = {"some stalls that have not ended yet",
-                           "their tasks are outside this PID namespace"},
+    [GAP_HIDDEN_STALLS] =
+        {"some stalls that began before the watch, and where those that last are held",
+         "their tasks are outside this PID namespace"},
 };
 
 struct frame *frame_new(void)

@@ -24,6 +24,10 @@
     X(CORE_SCHEDULING, "CONFIG_SCHED_CORE", "rq.core_enabled")                                     \
     X(SCHED_EXT, "CONFIG_SCHED_CLASS_EXT", "task_struct.scx")                                      \
     X(PROXY_EXECUTION, "CONFIG_SCHED_PROXY_EXEC", "rq.donor", "task_struct.blocked_on")            \
+    X(PRESSURE, "CONFIG_PSI", "task_struct.in_memstall")                                           \
+    X(RECLAIM_TRACEPOINTS, "the tracepoints of vmscan", "btf_trace_mm_vmscan_direct_reclaim_end")  \
+    /* Its BTF also has to say where they are. */                                                  \
+    X(CPU_STATISTICS, "BTF for its per-CPU variables", "kernel_cpustat.cpustat")                   \
     /* A hash map can grow in any context, even under a run queue's lock on PREEMPT_RT. */         \
     X(SAFE_ALLOCATOR, "Linux 6.1", "bpf_mem_cache")                                                \
     /* It takes the build of the hook with HOOK_CASTS. */                                          \

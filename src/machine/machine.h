@@ -16,7 +16,8 @@ struct machine {
     int cpu_limit;        /* the highest possible CPU, plus 1 */
     struct pmu *pmus;
     size_t pmu_count;
-    uint64_t kernel_lacks; /* kernel_traits, as bits; 0 unless a monitor has probed for them */
+    int64_t statistics_offset; /* from a CPU's run queue to its kernel_cpustat */
+    uint64_t kernel_lacks;     /* kernel_traits, as bits; 0 unless a monitor has probed for them */
 };
 
 /* `calls` starts as &perf_kernel. */

@@ -175,7 +175,7 @@ static void probe_kernel(struct machine *machine, struct error *refusal)
 {
     if (!machine->live)
         error_format(refusal, ENOTSUP, "HostRoot's /sys is not that of the running kernel");
-    else if (traits_probe(&machine->kernel_lacks, refusal) == 0)
+    else if (traits_probe(machine, refusal) == 0)
         return;
     error_prefix(refusal, "the bpf engine cannot start");
 }

@@ -164,13 +164,17 @@ static void add_count(struct reporter *reporter, const struct plan_row *row,
     }
     /* A removed cgroup has no later value that would hold what is withheld now. */
     bool withheld = lost && series->members > 0;
+    bool is_unused = output->is_sparse && !sample.total;
     sample.starts = series->fresh || series->start_owed[index];
-    series->start_owed[index] = (absent || withheld) && sample.starts;
-    if (absent || withheld)
+    series->start_owed[index] = (absent || withheld || is_unused) && sample.starts;
+    if (absent || withheld || is_unused)
         return;
-    if (sample.starts && series->since < reporter->interval.end)
-        reporter->report.rows[reporter->report.row_count - 1].start_time =
-            series->since + reporter->interval.wall_offset;
+    /* One that has just begun to grow was still 0 as this interval began. */
+    uint64_t since =
+        output->is_sparse ? MAX(series->since, reporter->interval.start) : series->since;
+    uint64_t *start_time = &reporter->report.rows[reporter->report.row_count - 1].start_time;
+    if (sample.starts && since < reporter->interval.end)
+        *start_time = MIN(*start_time ?: UINT64_MAX, since + reporter->interval.wall_offset);
     if (output->scale != 1)
         sample_scale(&sample, output->scale);
     sample.total &= TOTAL_MASK;

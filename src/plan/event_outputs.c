@@ -232,6 +232,8 @@ static int add_output(const struct event_stage *stage, const struct listed_group
     if (output_new(&output, title, NULL, group->where, error) < 0 || !output)
         return error_result(error);
     output->uncore = event->targets[0].kind == PMU_UNCORE;
+    output->is_sparse =
+        stage->document->built_in && number_table[event->targets[0].number].class > CLASS_CAUSES;
     /* An uncore event's scale goes into its gauge, and the clocks stay in nanoseconds. */
     output->scale = output->uncore || event->targets[0].attr.type == PERF_TYPE_SOFTWARE
                         ? 1

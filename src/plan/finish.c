@@ -106,6 +106,7 @@ static int add_count(struct plan *plan, struct output *output, const struct term
         count->title = TAKE(output->title);
     }
     count->scale = output->scale;
+    count->is_sparse = output->is_sparse;
     count->part = part;
     return list_counters(terms, &count->counters);
 }

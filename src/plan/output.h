@@ -12,9 +12,10 @@ struct output {
     bool uncore;
     unsigned scopes; /* a bit for each plan_scope; 0 for a count */
     struct terms terms;
-    bool apart;   /* its hardware events must not be grouped */
-    int step;     /* a metric's value in `formulas` */
-    double scale; /* of a count */
+    bool apart;     /* its hardware events must not be grouped */
+    int step;       /* a metric's value in `formulas` */
+    bool is_sparse; /* as in plan_count */
+    double scale;   /* of a count */
     char *unit;
     struct definition *definition; /* NULL for a count, a rate or a level */
     const struct pmu *core;        /* the core type that a metric is for, or NULL */

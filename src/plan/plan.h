@@ -103,8 +103,9 @@ struct plan_count {
     char name[SERIES_NAME_SIZE];
     char *title; /* as typed; NULL for a share */
     struct plan_counters counters;
-    double scale; /* of what is sent; formulas take the counters as they are */
-    size_t part;  /* N + 1 for the share of CPU N, else 0 */
+    double scale;   /* of what is sent; formulas take the counters as they are */
+    bool is_sparse; /* a cgroup sends it only once it has grown there */
+    size_t part;    /* N + 1 for the share of CPU N, else 0 */
 };
 
 struct plan_counts {

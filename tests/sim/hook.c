@@ -24,7 +24,11 @@
 #define bpf_core_enum_value(type, name) (name)
 #define bpf_core_field_offset offsetof
 #define BPF_CORE_READ(pointer, field) (count_call(), (pointer)->field)
-#define bpf_probe_read_kernel(to, size, from) memcpy(to, from, size)
+#define BPF_CORE_READ_BITFIELD(pointer, field) ((pointer)->field)
+#define bpf_probe_read_kernel(to, size, from) memset(to, 0, size)
+#define bpf_get_task_stack(task, stack, size, flags) sim_copy_stack(task, stack)
+#define bpf_snprintf(name, size, format, address, _)                                               \
+    ((void)(format), sim_name_address(name, size, *(address)))
 #define bpf_probe_read_kernel_str(to, size, from) (stpcpy(to, from) - (to) + 1)
 #define bpf_get_smp_processor_id() ((__u32)sim.cpu)
 #define bpf_get_current_task_btf() (&sim.cpus[sim.cpu].current->kernel)
@@ -74,7 +78,7 @@ static struct sim_map *map_of(void *map)
 {
 #define IS(name) map == &(name) ? &sim_maps.name:
     return IS(cpus) IS(entries) IS(pairs) IS(tasks) IS(spill) IS(listed) IS(chunks) IS(links)
-        IS(spares) IS(notices) map;
+        IS(spares) IS(notices) IS(stacks) map;
 }
 
 void sim_add_slice(uint64_t *entry, int kind, uint64_t weight, uint64_t time, uint64_t count)

@@ -22,7 +22,7 @@ struct sim_model {
     uint64_t traits;
     unsigned pelt_scale; /* of the PELT clock while a CPU is busy, in 1024ths; 0 is 1024 */
     bool times_sleepers; /* starts the clock of a wait as it moves a task that is delayed */
-    bool drops_switches; /* leaves one in 20 unreported */
+    bool drops_switches; /* leaves one in 50 unreported */
     bool storage_fails;  /* every other task cannot be added to the table at first */
     bool hides_tasks;    /* from the survey, as a PID namespace does */
 };
@@ -93,6 +93,23 @@ void sim_move(int task, int cgroup);
 void sim_fault(int cpu, uint64_t count);
 void sim_pass(uint64_t time);
 
+enum sim_site {
+    SITE_NONE,
+    SITE_READ,
+    SITE_JOURNAL,
+    SITE_SWAP,
+    SITE_LOCK,
+    SITE_FUSE,
+    SITE_COUNT
+};
+
+/* The running task's next sleep is a stall there. */
+void sim_stall(int task, enum sim_site site);
+void sim_freeze(int task);
+void sim_reclaim(int cpu, bool begins);
+/* `number` is that of interrupts or steal. */
+void sim_take(int cpu, enum hook_number number, uint64_t time);
+
 void sim_stop_ticks(int cpu);
 void sim_enable_core_scheduling(int cpu);
 void sim_block_on_mutex(int task, bool is_blocked);
@@ -100,6 +117,8 @@ void sim_report_all_switches(void);
 
 /* For the loader and the watch. */
 uint64_t sim_traits(void);
+int64_t sim_statistics_offset(void);
 void sim_attach(void);
+void sim_survey(int pid);
 void sim_interrupt(int cpu);
 void sim_detach(void);

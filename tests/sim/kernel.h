@@ -1,6 +1,8 @@
 /* The inside of the simulated kernel, which the hook reads as it reads a real one. */
 #pragma once
 
+#include <stddef.h>
+
 #include "counters/hook/kernel_types.h"
 #include "host.h"
 
@@ -31,11 +33,13 @@ struct sim_task {
     uint64_t waited; /* in its present wait */
     uint64_t moved_asleep_at;
     bool is_doubtful;
-    struct sim_task *prev, *next; /* among those that wait */
+    enum sim_site site, last_site;
+    struct sim_task *prev, *next; /* among those that wait or stall */
 };
 
 struct sim_cpu {
     struct rq rq;
+    struct kernel_cpustat statistics;
     struct sim_task idle, *current;
     uint64_t faults, ticked_at;
     bool is_tickless;
@@ -47,7 +51,7 @@ extern struct sim {
     int cpu; /* on which a program runs */
     int cpu_count, cgroup_count, group_count, task_count;
     bool is_attached, reports_all;
-    struct sim_task *waiting;
+    struct sim_task *waiting, *stalled;
     struct sim_cpu cpus[SIM_CPUS];
     struct sim_group groups[SIM_GROUPS];
     struct sim_cgroup cgroups[SIM_CGROUPS];
@@ -66,3 +70,9 @@ void sim_refill(void);
 
 /* scheduler.c */
 void sim_list(struct sim_task *task, bool is_listed);
+
+/* sleeps.c */
+struct hook_stack;
+void sim_stall_for(struct sim_task *task, uint64_t time);
+long sim_copy_stack(const struct task_struct *task, struct hook_stack *stack);
+void sim_name_address(char *name, size_t size, uint64_t address);

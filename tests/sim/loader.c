@@ -8,10 +8,11 @@
 static hook_notice_taker *taker;
 static void *taker_context;
 
-int traits_probe(uint64_t *lacks, struct error *error)
+int traits_probe(struct machine *machine, struct error *error)
 {
     (void)error;
-    *lacks = ~sim_traits();
+    machine->kernel_lacks = ~sim_traits();
+    machine->statistics_offset = sim_statistics_offset();
     return 0;
 }
 
@@ -44,6 +45,7 @@ int hook_load(struct hook *hook, hook_notice_taker *take, void *context, struct 
     make_array(&sim_maps.notices, 2048, sizeof(struct hook_notice));
     sim_map_init(&sim_maps.links, layout->links, sizeof(uint64_t), true);
     sim_map_init(&sim_maps.tasks, layout->tasks, sizeof(struct hook_task), true);
+    sim_map_init(&sim_maps.stacks, HOOK_STACKS, sizeof(struct hook_stack), true);
     hook->fds[MAP_NOTICES] = -1;
     return 0;
 }
@@ -92,9 +94,12 @@ int hook_update(const struct hook *hook, enum hook_part map, const void *key, co
 
 int hook_lookup(const struct hook *hook, enum hook_part map, const void *key, void *value)
 {
-    (void)hook, (void)map;
-    memcpy(value, sim_map_find(&sim_maps.links, *(const uint64_t *)key), sizeof(uint64_t));
-    return 0;
+    struct sim_map *its = map == MAP_LINKS ? &sim_maps.links : &sim_maps.stacks;
+    const void *found =
+        sim_map_find(its, map == MAP_LINKS ? *(const uint64_t *)key : *(const uint32_t *)key);
+
+    (void)hook;
+    return found && memcpy(value, found, its->value_size) ? 0 : -ENOENT;
 }
 
 void hook_delete(const struct hook *hook, enum hook_part map, const void *key)
@@ -107,6 +112,8 @@ void hook_delete(const struct hook *hook, enum hook_part map, const void *key)
 int hook_run(const struct hook *hook, enum hook_part program, int cpu, struct hook_request request)
 {
     (void)hook;
+    if (program == PROGRAM_SYMBOL)
+        return name_address(&request);
     sim_interrupt(cpu);
     return program == PROGRAM_FLUSH ? flush(&request) : review(&request);
 }
@@ -116,4 +123,10 @@ void hook_take_notices(const struct hook *hook)
     (void)hook;
     for (void *notice; (notice = sim_map_pop(&sim_maps.notices));)
         taker(taker_context, notice, sizeof(struct hook_notice));
+}
+
+void hook_survey(const struct hook *hook, uint32_t task)
+{
+    (void)hook;
+    sim_survey((int)task);
 }

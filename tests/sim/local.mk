@@ -17,4 +17,6 @@ unit_sim_SOURCES = \
 	tests/sim/quotas.c \
 	tests/sim/random_scenes.c \
 	tests/sim/scheduler.c \
+	tests/sim/sleeps.c \
+	tests/sim/stalls.c \
 	tests/sim/watch.c tests/sim/watch.h

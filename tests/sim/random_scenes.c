@@ -22,6 +22,7 @@ static struct {
     int cpus, cgroups, groups, tasks;
     int task_cgroups[MOST_TASKS], limited;
     bool is_removed[MOST_CGROUPS], has_children[MOST_CGROUPS];
+    bool reclaims[MOST_TASKS];
     uint64_t pace; /* the longest time between two steps */
 } scene;
 
@@ -82,12 +83,19 @@ static int pick_waiting(int cpu)
     return SIM_IDLE;
 }
 
+static bool is_faulty(void)
+{
+    return watch.model->drops_switches || watch.model->storage_fails;
+}
+
 static void switch_tasks(int cpu)
 {
     static const enum sim_state ends[] = {SIM_WAITING, SIM_WAITING, SIM_ASLEEP, SIM_DELAYED};
     enum sim_state state = pick(40) ? ends[pick(ARRAY_COUNT(ends))] : SIM_DEAD;
     int next = pick_waiting(cpu);
 
+    if (state <= SIM_DELAYED && sim_current(cpu) != SIM_IDLE && !is_faulty() && pick(2))
+        sim_stall(sim_current(cpu), (enum sim_site)pick(SITE_COUNT));
     if (next != SIM_IDLE || state != SIM_WAITING)
         sim_switch(cpu, next, state);
 }
@@ -96,15 +104,21 @@ static void switch_tasks(int cpu)
 static void stir_task(int task, int cpu)
 {
     enum sim_state state = sim_state(task);
-    bool is_faulty = watch.model->drops_switches || watch.model->storage_fails;
 
     if (state == SIM_ASLEEP || (state == SIM_DELAYED && pick(2)))
         sim_wake(task, cpu);
-    else if (state == SIM_RUNNING && !is_faulty && !pick(10))
+    else if (state == SIM_RUNNING && !is_faulty() && !pick(10))
         sim_move(task, scene.task_cgroups[task] = pick_cgroup());
     else if ((state == SIM_WAITING || state == SIM_DELAYED) && !watch.model->storage_fails &&
              !pick(4))
         sim_migrate(task, cpu);
+}
+
+static void reclaim(int cpu)
+{
+    bool *reclaims = &scene.reclaims[sim_current(cpu)];
+
+    sim_reclaim(cpu, *reclaims ^= true);
 }
 
 static void take_step(void)
@@ -114,6 +128,10 @@ static void take_step(void)
     sim_pass(1 + sim_random(scene.pace >> pick(8)));
     if (what < 45)
         switch_tasks(cpu);
+    else if (what < 48 && sim_current(cpu) != SIM_IDLE && !is_faulty() && watch.monitor)
+        reclaim(cpu);
+    else if (what < 50)
+        sim_take(cpu, pick(2) ? NUMBER_IRQ_TIME : NUMBER_STEAL_TIME, sim_random(1000));
     else if (what < 88)
         stir_task(pick(scene.tasks), cpu);
     else if (what < 92 && sim_current(cpu) != SIM_IDLE)
@@ -156,6 +174,8 @@ static void check_totals(void)
         ck_assert_near(waited, MIN(waited, truth->numbers[NUMBER_WAIT_TIME]), 0);
         ck_assert_near(waited, truth->numbers[NUMBER_WAIT_TIME], truth->doubtful);
         ck_assert_true(cgroup, NUMBER_WAIT_YIELDING, truth->doubtful);
+        ck_assert_true(cgroup, NUMBER_STALL_TIME, truth->doubtful);
+        ck_assert_true(cgroup, NUMBER_RECLAIM_TIME, 0);
     }
 }
 
@@ -170,8 +190,7 @@ static void check_counts(void)
             ck_assert_near(watch_number(cgroup, NUMBER_CLOCK) * !!cgroup,
                            truth->numbers[NUMBER_RUN_TIME] * !!cgroup, 0);
         for (int number = NUMBER_WAITS; number <= NUMBER_WAITS_OVER_100MS; number++)
-            if (number == NUMBER_WAITS ||
-                (!truth->doubtful && !watch.model->drops_switches && !watch.model->storage_fails))
+            if (number == NUMBER_WAITS || (!truth->doubtful && !is_faulty()))
                 ck_assert_true(cgroup, number, 0);
         faults += truth->faults;
         switches += truth->numbers[NUMBER_SWITCHES];
@@ -254,7 +273,7 @@ static void play(const struct sim_model *model, enum scene_kind kind, uint64_t s
         if (pick(between))
             continue;
         (pick(2) ? watch_report : watch_sample)();
-        if (!model->drops_switches && !model->storage_fails)
+        if (!is_faulty())
             check_totals();
     }
     calm_down();
@@ -280,7 +299,7 @@ START_TEST(totals_are_exact_and_blame_is_close)
     /* Under a quota, waits here last for many periods, of which the hook can place only the last.
      */
     if (kind == SCENE_QUOTAS || model->drops_switches) {
-        ck_assert_double_le(error.wrong / error.waited, model->drops_switches ? 0.025 : 0.02);
+        ck_assert_double_le(error.wrong / error.waited, 0.02);
         ck_assert_double_le(error.large / error.errors, 0.01);
     } else {
         ck_assert_double_le(error.wrong / error.waited, 0.0005);

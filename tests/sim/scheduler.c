@@ -11,6 +11,7 @@
 
 /* By which the run queues' clock is ahead of the monotonic one. */
 #define CLOCK_LEAD (77 * SECOND + 12345)
+#define FIRST_PID 100
 #define TICK (4 * MILLISECOND)
 
 struct sim sim;
@@ -133,7 +134,7 @@ int sim_fork(int cgroup, int group, int cpu, const char *name)
 {
     if (sim.task_count == SIM_TASKS)
         ck_abort_msg("too many tasks");
-    init_task(&sim.tasks[sim.task_count], 100 + sim.task_count, cgroup, name);
+    init_task(&sim.tasks[sim.task_count], FIRST_PID + sim.task_count, cgroup, name);
     place(&sim.tasks[sim.task_count], group, cpu);
     return sim.task_count++;
 }
@@ -200,10 +201,22 @@ static void set_state(struct sim_task *task, enum sim_state state)
 {
     if (task->state == SIM_WAITING)
         DL_DELETE(sim.waiting, task);
+    if (task->state <= SIM_DELAYED && task->kernel.sched_contributes_to_load)
+        DL_DELETE(sim.stalled, task);
+    if (state <= SIM_DELAYED) {
+        task->kernel.sched_contributes_to_load = task->site != SITE_NONE;
+        task->last_site = task->site;
+    } else {
+        task->site = SITE_NONE;
+    }
+    if (task->site)
+        DL_APPEND(sim.stalled, task);
     if (state == SIM_WAITING)
         DL_APPEND(sim.waiting, task);
     task->state = state;
-    task->kernel.__state = state == SIM_DEAD ? TASK_DEAD : state <= SIM_DELAYED;
+    task->kernel.__state = state == SIM_DEAD ? TASK_DEAD
+                           : task->site      ? TASK_UNINTERRUPTIBLE
+                                             : state <= SIM_DELAYED;
     task->kernel.se.sched_delayed = state == SIM_DELAYED;
     task->kernel.on_cpu = state == SIM_RUNNING;
     task->kernel.on_rq = state != SIM_ASLEEP && state != SIM_DEAD;
@@ -261,7 +274,7 @@ static void arrive(struct sim_task *task)
 static bool is_reported(const struct sim_task *from, const struct sim_task *to)
 {
     return !sim.model->drops_switches || sim.reports_all || from->state == SIM_DEAD ||
-           from->is_doubtful || (to->kernel.pid && !to->kernel.sched_info.pcount) || sim_random(20);
+           from->is_doubtful || (to->kernel.pid && !to->kernel.sched_info.pcount) || sim_random(50);
 }
 
 void sim_switch(int cpu, int task, enum sim_state state)
@@ -284,7 +297,7 @@ void sim_switch(int cpu, int task, enum sim_state state)
     }
     truth_of(from)->numbers[NUMBER_SWITCHES]++;
     if (is_reported(from, to))
-        fire(on_switch, cpu, NULL, from, to);
+        fire(on_switch, cpu, state == SIM_WAITING ? from : NULL, from, to);
     from->is_doubtful = false;
     if (from->kernel.pid && state == SIM_WAITING)
         start_wait_clock(from);
@@ -376,11 +389,15 @@ void sim_pass(uint64_t time)
 
         DL_FOREACH (sim.waiting, task)
             wait_for(task, step);
+        DL_FOREACH (sim.stalled, task)
+            sim_stall_for(task, step);
         sim.now += step;
         for (struct sim_cpu *cpu = sim.cpus; cpu < sim.cpus + sim.cpu_count; cpu++) {
             if (cpu->current == &cpu->idle)
                 continue;
             truth_of(cpu->current)->numbers[NUMBER_RUN_TIME] += step;
+            if (cpu->current->kernel.flags & PF_MEMALLOC)
+                truth_of(cpu->current)->numbers[NUMBER_RECLAIM_TIME] += step;
             if (!cpu->is_tickless && sim.now + CLOCK_LEAD - cpu->rq.clock >= TICK)
                 sim_update_clock(cpu->rq.cpu);
         }
@@ -407,6 +424,14 @@ void sim_report_all_switches(void)
     sim.reports_all = true;
 }
 
+void sim_survey(int pid)
+{
+    struct sim_task *task = &sim.tasks[pid - FIRST_PID];
+
+    if (!sim.model->hides_tasks && task->state != SIM_DEAD)
+        survey(&(struct bpf_iter__task){&task->kernel});
+}
+
 void sim_attach(void)
 {
     sim.is_attached = true;
@@ -414,8 +439,7 @@ void sim_attach(void)
         memset(&sim.cgroups[i].truth, 0, sizeof sim.cgroups[i].truth);
     for (struct sim_task *task = sim.tasks; task < sim.tasks + sim.task_count; task++) {
         task->waited = 0;
-        if (!sim.model->hides_tasks && task->state != SIM_DEAD)
-            survey(&(struct bpf_iter__task){&task->kernel});
+        sim_survey(task->kernel.pid);
     }
 }
 

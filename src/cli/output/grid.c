@@ -56,7 +56,17 @@ static int add_metrics(struct grid *grid, const struct plan_metrics *metrics)
     return 0;
 }
 
-static int add_columns(struct grid *grid, const struct plan *plan, bool sockets)
+static bool is_sent(const struct report *report, const char *name)
+{
+    for (size_t i = 0; i < report->sample_count; i++)
+        if (report->samples[i].name == name)
+            return true;
+    return false;
+}
+
+/* A count that is sent only once it has grown gets its column then. */
+static int add_columns(struct grid *grid, const struct plan *plan, const struct report *report,
+                       bool sockets)
 {
     const struct plan_counts *counts = sockets ? &plan->socket_counts : &plan->cgroup_counts;
 
@@ -69,7 +79,8 @@ static int add_columns(struct grid *grid, const struct plan *plan, bool sockets)
         struct grid_column column = {count->name, count->title, clock ? "ms/s" : "/s",
                                      clock ? FORMAT_CLOCK : FORMAT_RATE};
 
-        if (count->title && add_column(grid, column) < 0)
+        if (count->title && (!count->is_sparse || is_sent(report, count->name)) &&
+            add_column(grid, column) < 0)
             return -ENOMEM;
     }
     return add_column(grid, (struct grid_column){"", "counted", "% time", FORMAT_COUNTED});
@@ -120,7 +131,7 @@ static int add_row(struct grid *grid, const struct report *report, const struct 
             continue;
         }
         const struct grid_column *column = find_column(grid, sample->name, length, !count, &last);
-        if (!column || sample->kind == SAMPLE_CULPRIT)
+        if (!column || sample_is_culprit(sample->kind))
             continue;
         double *values = sample->name[length]
                              ? values_of(grid, first, report, source, sample->name + length + 2)
@@ -214,7 +225,7 @@ int grid_fill(struct grid *grid, const struct plan *plan, const struct report *r
 {
     grid_clear(grid);
     grid->subject = sockets ? "socket" : "cgroup";
-    if (add_columns(grid, plan, sockets) < 0)
+    if (add_columns(grid, plan, report, sockets) < 0)
         return -ENOMEM;
     for (size_t i = 0; grid->column_count > 1 && i < report->row_count; i++) {
         const struct report_row *row = &report->rows[i];

@@ -52,7 +52,7 @@ static const char *device_name(struct detail_names *names, const struct machine 
     return device ? device->name : "";
 }
 
-bool details_name(struct detail_names *names, const struct machine *machine,
+void details_name(struct detail_names *names, const struct machine *machine,
                   const struct hook_pair *pair, struct frame_detail *detail)
 {
     bool is_process = pair->detail == PAIR_PROCESS;
@@ -63,5 +63,4 @@ bool details_name(struct detail_names *names, const struct machine *machine,
              is_process ? (int)sizeof pair->process : DETAIL_NAME_SIZE - 1,
              is_process ? pair->process : device_name(names, machine, pair->where));
     text_make_plain(detail->name);
-    return *detail->name;
 }

@@ -12,6 +12,6 @@ struct detail_names {
 
 void details_clear(struct detail_names *names);
 
-/* Fills in a detail's kind, id and name. Returns false if it has none. */
-bool details_name(struct detail_names *names, const struct machine *machine,
+/* Fills in a detail's kind, id and name. The name can be empty. */
+void details_name(struct detail_names *names, const struct machine *machine,
                   const struct hook_pair *pair, struct frame_detail *detail);

@@ -105,8 +105,16 @@ static void drain_pair(struct drain *drain, const struct hook_pair *pair)
     struct frame_detail detail = {.number = pair->number, .time = pair->time};
     uint64_t numbers[NUMBER_COUNT] = {0};
 
-    if (pair->detail && drain->env->numbers &&
-        details_name(&drain->names, drain->env->machine, pair, &detail))
+    if (pair->detail == PAIR_STACK) {
+        struct stall_site site = stacks_find(&drain->stacks, drain->hook, pair);
+
+        detail.kind = DETAIL_FUNCTION;
+        detail.number = site.number;
+        memcpy(detail.name, site.function, sizeof detail.name);
+    } else if (pair->detail && drain->env->numbers) {
+        details_name(&drain->names, drain->env->machine, pair, &detail);
+    }
+    if (*detail.name && drain->env->numbers)
         sink->detail(sink->context, victim, &detail);
     if (pair->detail == PAIR_PROCESS)
         return;

@@ -3,6 +3,7 @@
 
 #include "counters/bpf/details.h"
 #include "counters/bpf/rows.h"
+#include "counters/bpf/stacks.h"
 #include "counters/idle.h"
 
 struct drain {
@@ -15,6 +16,7 @@ struct drain {
     uint64_t *overflow;             /* room for one */
     uint64_t waited, unexplained;   /* in all, for the health */
     struct detail_names names;
+    struct stack_cache stacks;
 };
 
 void drain_cpu(struct drain *drain, int cpu, unsigned bank);

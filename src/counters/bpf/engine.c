@@ -2,6 +2,7 @@
 #include <bpf/libbpf.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -30,7 +31,7 @@ struct bpf_engine {
     struct drain drain;
     struct engine_cpu *cpus;
     bool is_whole, has_failed; /* the cut has reached every CPU; it has missed one that it tried */
-    bool is_sched_ext;
+    bool is_sched_ext, hides_stalls;
     struct cgroup_row *cut_off; /* the rows that had left before the cut */
     uint64_t notices_lost;
     int64_t clock_offset; /* from the hook's clock to ours */
@@ -49,6 +50,7 @@ static void bpf_close(struct engine *head)
     hook_clear(&engine->hook);
     hook_layout_clear(&engine->hook.layout);
     details_clear(&engine->drain.names);
+    stacks_clear(&engine->drain.stacks);
     free(engine->drain.overflow);
     idle_free(engine->drain.idle);
     free(engine->drain.host_rates);
@@ -137,10 +139,25 @@ static int run_on(struct bpf_engine *engine, enum hook_part program, int cpu,
     return reply;
 }
 
-/* With `cuts`, the CPU books the waits that last, and goes on in its other bank. */
+/* Returns false if it has to be done again, now that the stacks which it has asked for are known.
+ */
+static bool review(struct bpf_engine *engine, int cpu)
+{
+    struct hook_globals *globals = hook_globals(&engine->hook);
+
+    globals->asked_count = 0;
+    for (int tries = 0; tries < REVIEW_TRIES; tries++)
+        if (run_on(engine, PROGRAM_REVIEW, cpu, (struct hook_request){0}) != REPLY_REVIEW)
+            break;
+    for (size_t i = 0; i < MIN(globals->asked_count, HOOK_ASKED); i++)
+        hook_survey(&engine->hook, globals->asked[i]);
+    return globals->asked_count == 0;
+}
+
+/* With `cuts`, the CPU books the waits and stalls that last, and goes on in its other bank. */
 static bool flush(struct bpf_engine *engine, int cpu, bool cuts)
 {
-    struct hook_request request = {engine->rows.epoch, engine->cpus[cpu].bank ^ cuts, 0};
+    struct hook_request request = {engine->rows.epoch, .bank = engine->cpus[cpu].bank ^ cuts};
     int reply = REPLY_BUSY;
 
     request.flags |= cuts && engine->hook.layout.settings.listed ? REQUEST_REVIEW : 0;
@@ -152,13 +169,10 @@ static bool flush(struct bpf_engine *engine, int cpu, bool cuts)
         reply = run_on(engine, PROGRAM_FLUSH, cpu, request);
         if (reply == REPLY_BUSY)
             usleep(10);
-        for (int left = reply == REPLY_REVIEW ? REVIEW_TRIES : 0; left--;) {
+        if (reply == REPLY_REVIEW && review(engine, cpu))
             request.flags &= ~(uint64_t)REQUEST_REVIEW;
-            if (run_on(engine, PROGRAM_REVIEW, cpu, request) != REPLY_REVIEW)
-                break;
-        }
     }
-    if (reply < 0 || reply == REPLY_BUSY)
+    if (reply < 0 || reply == REPLY_BUSY || reply == REPLY_REVIEW)
         return false;
     engine->head.gaps |= reply == REPLY_CORE_SCHEDULING ? 1U << GAP_CORE_SCHEDULING : 0;
     engine->cpus[cpu].bank ^= cuts;
@@ -234,6 +248,7 @@ static unsigned lasting_gaps(const struct bpf_engine *engine)
         return 0;
     return (settings->listed ? 0 : 1U << GAP_LASTING_WAITS) |
            (settings->traits & TRAIT(PROXY_EXECUTION) ? 1U << GAP_PROXY_EXECUTION : 0) |
+           (engine->hides_stalls ? 1U << GAP_HIDDEN_STALLS : 0) |
            (engine->is_sched_ext ? 1U << GAP_SCHED_EXT : 0);
 }
 
@@ -369,6 +384,14 @@ static int open_cpus(struct bpf_engine *engine, struct error *error)
     return 0;
 }
 
+/* The host's PID namespace has this inode number on every kernel. */
+static bool sees_all_tasks(void)
+{
+    struct stat status;
+
+    return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino == 0xeffffffc;
+}
+
 static int start(struct bpf_engine *engine, struct error *error)
 {
     struct engine_env *env = engine->env;
@@ -390,6 +413,8 @@ static int start(struct bpf_engine *engine, struct error *error)
     rows_offer_spares(&engine->rows);
     if (hook_attach(&engine->hook, error) < 0)
         return error_result(error);
+    engine->hides_stalls =
+        engine->hook.layout.settings.classes & CLASS_BIT(STALLS) && !sees_all_tasks();
     engine->head.numbers = engine->hook.layout.numbers;
     engine->head.notices_fd = engine->hook.fds[MAP_NOTICES];
     return 0;

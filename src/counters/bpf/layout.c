@@ -139,7 +139,9 @@ static void size_maps(struct hook_layout *layout, const struct engine_env *env)
                    settings->traits & TRAIT(READS_MEMORY);
 
     settings->entries = BANK_ENTRIES / (cpus > MANY_CPUS ? 2 : 1) + 1;
-    settings->pairs = settings->classes & (CLASS_BIT(WAITS) | CLASS_BIT(DISK)) ? MOST_PAIRS : 0;
+    settings->pairs = settings->classes & (CLASS_BIT(WAITS) | CLASS_BIT(RECLAIM) | CLASS_BIT(DISK))
+                          ? MOST_PAIRS
+                          : 0;
     while (settings->pairs > LEAST_PAIRS && settings->pairs * cpus > PAIRS_OF_ALL_CPUS)
         settings->pairs /= 2;
     settings->listed = reviews ? MAX(LISTED_OF_ALL_CPUS / cpus, LEAST_LISTED) : 0;
@@ -183,6 +185,7 @@ int hook_layout_init(struct hook_layout *layout, const struct engine_env *env, b
     if (!layout->places || !layout->readers || !groups || !counters)
         return -ENOMEM;
     settings->traits = ~env->machine->kernel_lacks;
+    settings->statistics_offset = env->machine->statistics_offset;
     settings->cgroup_v1 = cgroup_tree_mount(env->tree)->version == 1;
     settings->skips_idle = leaves_out_idle;
     settings->per_cpu = env->options->per_cpu;

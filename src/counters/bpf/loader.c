@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -81,6 +82,7 @@ static void size_maps(const struct hook_layout *layout, struct hook_bpf *skeleto
     if (settings->traits & TRAIT(SAFE_ALLOCATOR)) {
         bpf_map__set_map_flags(skeleton->maps.links, BPF_F_NO_PREALLOC);
         bpf_map__set_map_flags(skeleton->maps.tasks, BPF_F_NO_PREALLOC);
+        bpf_map__set_map_flags(skeleton->maps.stacks, BPF_F_NO_PREALLOC);
     }
 }
 
@@ -93,8 +95,10 @@ static void choose_programs(const struct hook_settings *settings, struct hook_bp
     bpf_program__set_autoload(skeleton->progs.on_migrate, follows_waits);
     bpf_program__set_autoload(skeleton->progs.survey, follows_waits);
     bpf_program__set_autoload(skeleton->progs.review, settings->listed);
-    bpf_program__set_autoattach(skeleton->progs.review, false);
-    bpf_program__set_autoattach(skeleton->progs.flush, false);
+    bpf_program__set_autoload(skeleton->progs.name_address, settings->classes & CLASS_BIT(STALLS));
+    bpf_program__set_autoload(skeleton->progs.on_reclaim, settings->classes & CLASS_BIT(RECLAIM));
+    bpf_program__set_autoload(skeleton->progs.on_reclaimed, settings->classes & CLASS_BIT(RECLAIM));
+    bpf_program__set_autoattach(skeleton->progs.survey, false);
 }
 
 /* The verifier's reason stands before the statistics that end its log. */
@@ -155,6 +159,9 @@ static int take_maps(struct hook *hook, hook_notice_taker *take, void *context)
         [MAP_LINKS] = bpf_map__fd(skeleton->maps.links),
         [MAP_SPARES] = bpf_map__fd(skeleton->maps.spares),
         [MAP_NOTICES] = bpf_map__fd(skeleton->maps.notices),
+        [MAP_STACKS] = bpf_map__fd(skeleton->maps.stacks),
+        [PROGRAM_SURVEY] = bpf_program__fd(skeleton->progs.survey),
+        [PROGRAM_SYMBOL] = bpf_program__fd(skeleton->progs.name_address),
         [PROGRAM_FLUSH] = bpf_program__fd(skeleton->progs.flush),
         [PROGRAM_REVIEW] = bpf_program__fd(skeleton->progs.review),
     };
@@ -185,25 +192,52 @@ int hook_load(struct hook *hook, hook_notice_taker *take, void *context, struct 
                       : 0;
 }
 
-static void survey_tasks(struct hook_bpf *skeleton)
+void hook_survey(const struct hook *hook, uint32_t task)
 {
-    AUTO_CLOSE int fd =
-        skeleton->links.survey ? bpf_iter_create(bpf_link__fd(skeleton->links.survey)) : -1;
+    union bpf_iter_link_info which = {.task.tid = task};
+    LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = task ? &which : NULL,
+                .iter_info_len = task ? sizeof which : 0);
+    int program = hook->fds[PROGRAM_SURVEY];
+    AUTO_CLOSE int link = program < 0 ? -1 : bpf_link_create(program, 0, BPF_TRACE_ITER, &options);
+    AUTO_CLOSE int fd = link < 0 ? -1 : bpf_iter_create(link);
     char nothing;
 
     /* The kernel takes a break after each million tasks. */
     while (fd >= 0 && read(fd, &nothing, 1) < 0 && errno == EAGAIN)
         ;
-    bpf_link__destroy(TAKE(skeleton->links.survey));
+}
+
+/* A kernel that lacks one of these has no such reclaim. */
+static int attach_reclaim(struct hook *hook)
+{
+    static const char *const kinds[] = {"vmscan_direct_reclaim", "vmscan_memcg_reclaim",
+                                        "vmscan_node_reclaim", "compaction"};
+    const struct hook_bpf *skeleton = hook->skeleton;
+    char name[64];
+
+    _Static_assert(HOOK_PARTS + 2 * ARRAY_COUNT(kinds) == ARRAY_COUNT(hook->fds), "room for links");
+    for (size_t i = 0; i < 2 * ARRAY_COUNT(kinds); i++) {
+        snprintf(name, sizeof name, "mm_%s_%s", kinds[i / 2], i % 2 ? "begin" : "end");
+        int link =
+            bpf_raw_tracepoint_open(name, bpf_program__fd(i % 2 ? skeleton->progs.on_reclaim
+                                                                : skeleton->progs.on_reclaimed));
+
+        if (link < 0 && link != -ENOENT)
+            return link;
+        hook->fds[hook->fd_count++] = link;
+    }
+    return 0;
 }
 
 int hook_attach(struct hook *hook, struct error *error)
 {
     int result = hook_bpf__attach(hook->skeleton);
 
+    if (result == 0 && hook->layout.settings.classes & CLASS_BIT(RECLAIM))
+        result = attach_reclaim(hook);
     if (result < 0)
         return error_set(error, -result, "cannot attach to the tracepoints: %s", strerror(-result));
-    survey_tasks(hook->skeleton);
+    hook_survey(hook, 0);
     /* The links keep the programs. libbpf's copy of them takes a third of a megabyte. */
     bpf_object__close(TAKE(hook->skeleton->obj));
     return 0;
@@ -241,7 +275,7 @@ void hook_delete(const struct hook *hook, enum hook_part map, const void *key)
 int hook_run(const struct hook *hook, enum hook_part program, int cpu, struct hook_request request)
 {
     LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &request, .ctx_size_in = sizeof request,
-                .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = (__u32)cpu);
+                .flags = cpu < 0 ? 0 : BPF_F_TEST_RUN_ON_CPU, .cpu = cpu < 0 ? 0 : (__u32)cpu);
 
     return bpf_prog_test_run_opts(hook->fds[program], &run) ?: (int)run.retval;
 }

@@ -17,8 +17,11 @@ enum hook_part {
     MAP_LINKS,
     MAP_SPARES,
     MAP_NOTICES,
+    MAP_STACKS,
     PROGRAM_FLUSH,
     PROGRAM_REVIEW,
+    PROGRAM_SURVEY,
+    PROGRAM_SYMBOL,
     HOOK_PARTS
 };
 
@@ -27,7 +30,7 @@ struct hook {
     struct mapping cpus, entries, pairs, spill, globals;
     struct hook_bpf *skeleton;
     struct ring_buffer *notices;
-    int fds[HOOK_PARTS], fd_count;
+    int fds[HOOK_PARTS + 8], fd_count; /* and after those, the links to tracepoints of reclaim */
 };
 
 typedef int hook_notice_taker(void *context, void *notice, size_t size);
@@ -63,8 +66,13 @@ int hook_update(const struct hook *hook, enum hook_part map, const void *key, co
 int hook_lookup(const struct hook *hook, enum hook_part map, const void *key, void *value);
 void hook_delete(const struct hook *hook, enum hook_part map, const void *key);
 
+#define HOOK_ANY_CPU (-1)
+
 /* Gives the program's reply, or a negative errno: -ENXIO if the CPU is offline. */
 int hook_run(const struct hook *hook, enum hook_part program, int cpu, struct hook_request request);
+
+/* Runs the survey on one task, or with 0 on all. */
+void hook_survey(const struct hook *hook, uint32_t task);
 
 /* Hands the notices that have come to the taker. */
 void hook_take_notices(const struct hook *hook);

@@ -59,6 +59,28 @@ static uint64_t find_lacks(const struct btf *btf)
     return lacks;
 }
 
+/* Both are per-CPU variables, so they are equally far apart on each CPU. 0 if that is not known. */
+static int64_t find_statistics(const struct btf *btf)
+{
+    __u32 id = btf__type_cnt(btf);
+    int64_t statistics = -1, queue = -1;
+
+    /* The section is among the last types. */
+    while (--id && !(btf_is_datasec(btf__type_by_id(btf, id)) &&
+                     !strcmp(btf__name_by_offset(btf, btf__type_by_id(btf, id)->name_off),
+                             ".data..percpu")))
+        ;
+    const struct btf_type *section = btf__type_by_id(btf, id);
+    for (int i = 0; id && i < btf_vlen(section); i++) {
+        const struct btf_var_secinfo *variable = &btf_var_secinfos(section)[i];
+        const char *name = btf__name_by_offset(btf, btf__type_by_id(btf, variable->type)->name_off);
+
+        statistics = strcmp(name, "kernel_cpustat") ? statistics : variable->offset;
+        queue = strcmp(name, "runqueues") ? queue : variable->offset;
+    }
+    return statistics < 0 || queue < 0 ? 0 : statistics - queue;
+}
+
 /* The call has no arguments, so the verifier always objects: to those, or to the helper. libbpf's
  * own probe does not know the newer words. */
 static bool lacks_helper(enum bpf_func_id helper)
@@ -73,7 +95,7 @@ static bool lacks_helper(enum bpf_func_id helper)
     return fd < 0 && (strstr(log, "cannot use helper") || strstr(log, "unknown func"));
 }
 
-int traits_probe(uint64_t *lacks, struct error *error)
+int traits_probe(struct machine *machine, struct error *error)
 {
     libbpf_print_fn_t print = libbpf_set_print(NULL);
     struct btf *btf = btf__parse_raw(KERNEL_BTF);
@@ -87,6 +109,7 @@ int traits_probe(uint64_t *lacks, struct error *error)
     if (!btf)
         return error_set(error, ENOTSUP, "cannot read " KERNEL_BTF ": %s", strerror(code));
     uint64_t found = find_lacks(btf);
+    machine->statistics_offset = find_statistics(btf);
     btf__free(btf);
     if (found & TRAIT(LOOPS))
         return error_set(error, ENOTSUP,
@@ -95,6 +118,6 @@ int traits_probe(uint64_t *lacks, struct error *error)
     found |= lacks_helper(BPF_FUNC_perf_event_read_value) ? TRAIT(READS_TIMES) : 0;
     found |= lacks_helper(BPF_FUNC_probe_read_kernel) ? TRAIT(READS_MEMORY) : 0;
     found |= !(found & TRAIT(QUOTAS)) && found & TRAIT(QUOTA_CLOCK) ? TRAIT(QUEUES) : 0;
-    *lacks = found;
+    machine->kernel_lacks = found | (machine->statistics_offset ? 0 : TRAIT(CPU_STATISTICS));
     return 0;
 }

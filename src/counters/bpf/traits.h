@@ -1,9 +1,7 @@
 /* Finds out what the running kernel has of all that the hook can use. */
 #pragma once
 
-#include <stdint.h>
+#include "machine/machine.h"
 
-#include "base/error.h"
-
-/* Gives the kernel_traits that it lacks, as bits. Fails if the hook cannot run there at all. */
-int traits_probe(uint64_t *lacks, struct error *error);
+/* Fills in the machine's fields on its kernel. Fails if the hook cannot run there at all. */
+int traits_probe(struct machine *machine, struct error *error);

@@ -39,6 +39,14 @@ struct hook_globals globals;
 /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
 #define AT(type, address) ((struct type *)(address))
 
+/* With HOOK_CASTS, the verifier knows the type of what this gives. */
+#if HOOK_CASTS
+extern void *bpf_rdonly_cast(const void *object, __u32 type) __ksym;
+#define CAST(type, address) bpf_rdonly_cast(AT(type, address), bpf_core_type_id_kernel(struct type))
+#else
+#define CAST AT
+#endif
+
 /* a - b, or 0. */
 static __always_inline __u64 less(__u64 a, __u64 b)
 {

@@ -4,8 +4,10 @@
 #include "counters/hook/programs/migration.h"
 #include "counters/hook/programs/move.h"
 #include "counters/hook/programs/notices.h"
+#include "counters/hook/programs/reclaim.h"
 #include "counters/hook/programs/review.h"
 #include "counters/hook/programs/survey.h"
 #include "counters/hook/programs/switch.h"
+#include "counters/hook/programs/symbol.h"
 
 char program_license[] SEC("license") = "Dual MIT/GPL";

@@ -14,6 +14,12 @@
 #define TASK_RUNNING 0
 #define TASK_UNINTERRUPTIBLE 2
 #define TASK_DEAD 0x80
+#define TASK_FROZEN 0x8000
+#define PF_MEMALLOC 0x800
+#define PF_KTHREAD 0x200000
+#define CPUTIME_SOFTIRQ 3
+#define CPUTIME_IRQ 4
+#define CPUTIME_STEAL 7
 #define TASK_ON_RQ_MIGRATING 2
 #define FIRST_FAIR_PRIORITY 100
 #define POLICY_IDLE 5
@@ -70,6 +76,10 @@ struct rq {
     } RELOCATED rt;
 } RELOCATED;
 
+struct kernel_cpustat {
+    __u64 cpustat[10];
+} RELOCATED;
+
 struct task_group {
     struct cfs_bandwidth {
         __s64 period;
@@ -104,7 +114,8 @@ struct task_struct {
     unsigned int __state; /* NOLINT(bugprone-reserved-identifier) */
     /* Ints or bytes. libbpf narrows a load only if it is unsigned, and never one of PEEK(). */
     unsigned int on_cpu, on_rq;
-    unsigned int wake_cpu, policy;
+    unsigned int flags, wake_cpu, policy;
+    unsigned int sched_contributes_to_load : 1, in_iowait : 1, in_memstall : 1;
     int pid, tgid, prio;
     unsigned long min_flt, maj_flt, nvcsw, nivcsw;
     __u64 start_time;

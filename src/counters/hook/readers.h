@@ -16,10 +16,6 @@ struct {
     __uint(value_size, sizeof(__u32));
 } counters SEC(".maps");
 
-#if HOOK_CASTS
-extern void *bpf_rdonly_cast(const void *object, __u32 type) __ksym;
-#endif
-
 /* An error reads as a negative number. Whatever follows one, or a reopened counter's fall, is a
  * new baseline and no growth. Up to `keep` of the growth is left for the next time. */
 static __always_inline __u64 advance(struct hook_reader *reader, __s64 value, __u64 keep)
@@ -47,16 +43,13 @@ static __always_inline void read_memory(struct hook_cpu *state, __u32 cpu, __u64
 
     if (settings.hybrid && reader->absent)
         return;
-#if HOOK_CASTS
-    if (reader->event) {
-        const struct perf_event *event =
-            bpf_rdonly_cast((void *)reader->event, /* NOLINT(performance-no-int-to-ptr) */
-                            bpf_core_type_id_kernel(struct perf_event));
+    if (HOOK_CASTS && reader->event) {
+        const struct perf_event *event = CAST(perf_event, reader->event);
 
         value = *(const __s64 *)&event->count;
-    } else
-#endif
+    } else {
         value = read_counter(cpu, index);
+    }
     entry[settings.first_reader + index] += advance(reader, value, keep);
 }
 

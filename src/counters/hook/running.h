@@ -6,9 +6,11 @@
 #pragma once
 
 #include "counters/hook/sampling.h"
+#include "counters/hook/stalls.h"
+#include "counters/hook/taken.h"
 #include "counters/hook/waits.h"
 
-/* The mean run-time between two samples of which process runs. */
+/* The mean time between two samples of which process runs or stalls. */
 #define NAMING_TIME (1 << 22)
 
 /* Gives the time. Up to `keep` of it is left for the next charge. */
@@ -84,15 +86,15 @@ static __noinline void add_process(struct hook_cpu *state, __u32 cpu,
 }
 
 static __always_inline void sample_process(struct hook_cpu *state, __u32 cpu,
-                                           const struct task_struct *task, __u64 ran)
+                                           const struct task_struct *task, __u8 number, __u64 time)
 {
-    __s64 left = state->running.until_named - (__s64)ran;
+    __s64 left = state->running.until_named - (__s64)time;
 
     state->running.until_named = (__s32)left;
     if (left >= 0)
         return;
     state->running.until_named = NAMING_TIME / 2 + (__s32)(next_random(state) % NAMING_TIME);
-    add_process(state, cpu, task, NUMBER_RUN_TIME, (__u64)(state->running.until_named - left));
+    add_process(state, cpu, task, number, (__u64)(state->running.until_named - left));
 }
 
 /* As in perf, a task that comes to a CPU has migrated once, however many queues it has been in.
@@ -110,7 +112,7 @@ static __always_inline void book_task(struct hook_cpu *state, __u32 cpu, __u64 *
     booked->migrations = task->se.nr_migrations;
     booked->cgroup_id = state->running.cgroup_id;
     if (settings.names_processes)
-        sample_process(state, cpu, task, ran);
+        sample_process(state, cpu, task, NUMBER_RUN_TIME, ran);
     if (KEEPS(WAITS) && task->sched_info.pcount != booked->arrivals)
         book_arrival(state, cpu, entry, task, booked);
     if (KEEPS(CAUSES))
@@ -129,6 +131,8 @@ static __always_inline struct hook_task *accounts_of(struct hook_cpu *state, __u
     if (!task->pid && open_entry(state, cpu))
         charge_devices(cpu, ROW_IDLE, bpf_ktime_get_ns(), true);
     catch_up(state, cpu, task, booked, has_moved);
+    if (KEEPS(STALLS) && task->pid)
+        end_stall(state, cpu, task, booked);
     return booked;
 }
 
@@ -141,6 +145,11 @@ static __always_inline __u64 *charge_running(struct hook_cpu *state, __u32 cpu,
 
     if (entry && task->pid)
         book_task(state, cpu, entry, task, booked, ahead);
+    if (KEEPS(RECLAIM) && entry && state->running.reclaims_since) {
+        __u64 time = take_reclaim(&state->running, is_reclaiming(task));
+
+        add(entry, NUMBER_RECLAIM_TIME, is_reclaiming(task) ? time : 0);
+    }
     /* Loads are cheap, and leave less for catch_up() to give to the wrong task. */
     if (entry && HOOK_CASTS)
         charge_memory(state, cpu, entry);
@@ -171,6 +180,8 @@ static __always_inline void start_running(struct hook_cpu *state, __u32 cpu, __u
     charge_devices(cpu, ROW_OF(handle), now, must_read);
     if (!HOOK_CASTS)
         charge_memory(state, cpu, entry);
+    if (KEEPS(TAKEN))
+        charge_taken(state, entry, task->se.cfs_rq->rq, must_read);
     if (KEEPS(CAUSES))
         end_run(state, cpu, clock_of(task), holder_for(task, handle));
     running->handle = handle;

@@ -17,6 +17,10 @@
 #define HOOK_NAME_SIZE 260 /* NAME_MAX, and enough to see that a name is longer */
 #define HOOK_PACES 256
 #define HOOK_SPILLS 8192
+#define HOOK_STACKS 4096
+#define HOOK_ASKED 64
+#define HOOK_SYMBOL_SIZE 64
+#define STACK_DEPTH 24
 #define HOOK_THROTTLINGS 128
 #define HOOK_VICTIMS 512
 #define HISTORY_LEVELS 10
@@ -90,7 +94,8 @@ struct overflow_tail {
 
 /* Fixed before loading, so that the verifier removes what does not apply. */
 struct hook_settings {
-    __u64 traits;  /* of the kernel */
+    __u64 traits; /* of the kernel */
+    __s64 statistics_offset;
     __u32 classes; /* of the numbers that are wanted, a bit for each */
     __u32 entries; /* in a bank: a power of two, and one more for idle */
     __u32 width;   /* of an entry */
@@ -113,6 +118,7 @@ enum pair_detail {
     PAIR_PLAIN,
     PAIR_PROCESS, /* a sample that only names a process: the time is counted elsewhere */
     PAIR_DEVICE,
+    PAIR_STACK, /* a stall, whose culprit is the number of a stack, or 0 */
 };
 
 /* Time for one of a cgroup's numbers, together with whom it was lost to. Any program can add one.
@@ -146,13 +152,27 @@ struct hook_task {
     __u64 cgroup_id;
     __u64 runtime, faults, migrations, delay, arrivals;
     __u64 waited;    /* so far in its present wait */
-    __u64 asleep_at; /* see take_wait() */
+    __u64 asleep_at; /* see is_sleep() */
     __u64 is_listed;
     struct task_mark {
         __u64 time, queue; /* when it was last booked, and in which cfs_rq */
         __u64 throttled;   /* that queue's clock of throttling by then */
         __u32 is_throttled, is_donor;
     } mark;
+    struct task_stall {
+        __u64 since;
+        __u64 booked; /* up to when; 0 if the task is not stalled */
+        __u64 delay;  /* its run_delay as it began, with any of it that was taken for a wait */
+        __u32
+            stacks[3]; /* the latest that were seen, for each of the numbers that flags can tell */
+        __u8 number;
+        __u8 has_stack; /* the one for that number is of this very stall */
+        __u8 is_asked;  /* user space has been asked to have it copied */
+    } stall;
+};
+
+struct hook_stack {
+    __u64 addresses[STACK_DEPTH];
 };
 
 /* The task that a CPU is running. The switch, the flush and a move write this. */
@@ -165,8 +185,13 @@ struct hook_running {
     __u32 busy;            /* a move, which can be interrupted, is at work here */
     __u32 idle_hides_work; /* a switch to idle was not reported */
     __s32 until_named;     /* the run-time until the next sample of a process */
+    __u64 reclaims_since;  /* by the monotonic clock, or 0; the programs of reclaim write it too */
+    __u64 taken_at, interrupted, stolen; /* the CPU's statistics, plus 1, as they were last read */
+    __u64 next_stack;                    /* see needs_stack() */
+    __s64 until_stack;
     /* Its accounts as it came, which serve if it has none in the table of tasks. */
     struct hook_task accounts;
+    struct hook_stack stack;
 };
 
 /* What the flush has been told, or has seen. */
@@ -317,13 +342,19 @@ struct hook_globals {
     /* What to add to the monotonic clock for the run queues' at least, and when that was seen. */
     __s64 clock_offset;
     __u64 clock_offset_at;
-    __s64 times_sleepers; /* see take_wait() */
+    __s64 times_sleepers; /* see is_sleep() */
+    /* The rest is for programs that user space runs, one at a time. */
+    __u64 asked_count;
+    __u32 asked[HOOK_ASKED]; /* tasks whose stalls last, and whose stacks the review wants */
+    struct hook_stack stack;
+    char symbol[HOOK_SYMBOL_SIZE];
+    __u8 code[8]; /* before the symbol's address */
 };
 
 /* The arguments of the programs that user space runs. */
 struct hook_request {
     __u64 epoch, bank; /* the CPU writes that bank from then on */
-    __u64 flags;
+    __u64 flags, address;
 };
 
 enum {

@@ -102,6 +102,7 @@ static __noinline void start_accounts(struct hook_running *running, const struct
     own->start_time = task->start_time;
     own->waited = own->is_listed = 0;
     own->mark = no_accounts.mark;
+    own->stall = no_accounts.stall;
 }
 
 /* For the task that is running. */

@@ -48,8 +48,10 @@ static __always_inline __u64 take_wait(const struct hook_cpu *there, struct hook
         booked->delay = delay;
     else if (__sync_val_compare_and_swap(&booked->delay, before, delay) != before)
         return 0;
-    if (HAS(DELAYED_DEQUEUE) && booked->asleep_at && is_sleep(booked, to - (delay - before)))
+    if (HAS(DELAYED_DEQUEUE) && booked->asleep_at && is_sleep(booked, to - (delay - before))) {
+        booked->stall.delay = delay;
         return 0;
+    }
 
     __u64 time = MIN(delay - before, less(to, there->orders.began));
     booked->waited += time;

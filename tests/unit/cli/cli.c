@@ -29,8 +29,8 @@ static const struct report report = {1798761600 * SECOND + 5 * MILLISECOND,
                                      samples,
                                      ARRAY_COUNT(samples)};
 
-static struct plan_count counts[] = {{"cycles_u", "cycles:u", {&(unsigned){0}, 1}, 1, 0},
-                                     {"cas", "cas", {&(unsigned){0}, 1}, 1, 0}};
+static struct plan_count counts[] = {{"cycles_u", "cycles:u", {&(unsigned){0}, 1}, 1, .part = 0},
+                                     {"cas", "cas", {&(unsigned){0}, 1}, 1, .part = 0}};
 static const struct plan plan = {
     .counters = &(struct plan_counter){0},
     .cgroup_counts = {&counts[0], 1},
@@ -115,7 +115,7 @@ START_TEST(a_culprit_is_not_taken_for_the_metric_of_its_name)
                               {"ipc", SAMPLE_CULPRIT, .gauge = 0.5, .culprit = &culprit}};
     struct report one = {0, 1, &(struct report_row){"a", "/a", 0, 0, 2, NULL}, 1, blamed, 2};
     struct grid grid = {0};
-    struct plan_count others = {"wait-others", "wait-others", {&(unsigned){0}, 1}, 1, 0};
+    struct plan_count others = {"wait-others", "wait-others", {&(unsigned){0}, 1}, 1, .part = 0};
     struct plan waiting = plan;
 
     waiting.cgroup_counts.items = &others;

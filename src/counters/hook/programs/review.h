@@ -1,14 +1,18 @@
-/* Before a flush that ends a frame, a CPU books the waits that are still going on there.
+/* Before a flush that ends a frame, a CPU books the waits and stalls that are still going on there.
  *
  * It finds them on its run queue's own lists, and on its list of tasks that those do not show. So a
  * task that sleeps costs nothing. The lists can change under it, as it holds no lock: a task that
  * it misses is booked the next time, and one that it meets twice has nothing more to book. */
 #pragma once
 
+#include "counters/hook/stalls.h"
 #include "counters/hook/waits.h"
 
 /* It runs in an interrupt, so it stops after this many steps, and user space has it go on. */
 #define REVIEW_STEPS 256
+
+/* Past this length, a stall is not taken to be where its task's last one was. */
+#define ASK_AFTER 100000000
 
 /* The fair tasks' list is number 0, and one for each real-time priority follows. */
 #define REVIEW_LISTS (1 + FIRST_FAIR_PRIORITY)
@@ -20,8 +24,46 @@ static __always_inline struct rq *rq_of(const struct task_struct *task)
     return PEEK(queue, rq);
 }
 
-/* Returns whether the task is waiting. The reads are in an order in which a wait that ends or moves
- * meanwhile can only come out too short. */
+/* Books a stall as of `wait->to`, and returns whether it goes on. A long one waits for its stack.
+ */
+static __noinline bool review_stall(struct hook_cpu *state, const struct task_struct *task,
+                                    struct hook_task *booked)
+{
+    struct hook_wait *wait = &state->waits[WAIT_OF_REVIEW];
+    struct task_stall *stall = &booked->stall;
+    __u64 from = stall->booked, asked = globals.asked_count;
+    unsigned task_state = PEEK(task, __state);
+
+    if (task_state & TASK_FROZEN)
+        __sync_val_compare_and_swap(&stall->booked, from, 0);
+    if (task_state != TASK_RUNNING && !is_stalled(task_state))
+        return true;
+    if (task_state == TASK_RUNNING) {
+        __u64 queued = PEEK(task, sched_info.last_queued);
+
+        if (!queued)
+            return false;
+        wait->to = woken_at(booked, queued, PEEK(task, sched_info.run_delay), wait->to);
+    } else if (!stall->has_stack && !stall->is_asked &&
+               wait->to > stall->since + (*stack_of(stall) ? ASK_AFTER : ASK_AFTER / 100)) {
+        barrier_var(asked);
+        if (asked < HOOK_ASKED) {
+            globals.asked[asked] = (__u32)PEEK(task, pid);
+            globals.asked_count = asked + 1;
+            stall->is_asked = 1;
+        }
+        return true;
+    }
+    if (from && wait->to > from &&
+        __sync_val_compare_and_swap(&stall->booked, from, wait->to) == from) {
+        wait->from = from;
+        wait->victim = handle_of(state, cgroup_of(task, false), false);
+    }
+    return true;
+}
+
+/* Returns whether the task is waiting or stalled. The reads are in an order in which a wait that
+ * ends or moves meanwhile can only come out too short. */
 static __always_inline bool review_task(struct hook_cpu *state, const struct task_struct *task,
                                         struct hook_task *booked)
 {
@@ -29,18 +71,26 @@ static __always_inline bool review_task(struct hook_cpu *state, const struct tas
     const struct rq *rq = rq_of(task);
 
     wait->cpu = (__u32)PEEK(rq, cpu);
-    wait->to = PEEK(rq, clock);
-    wait->to += less(bpf_ktime_get_ns() + (__u64)globals.clock_offset, wait->to);
+    wait->queue.now = PEEK(rq, clock);
+    wait->queue.now += less(bpf_ktime_get_ns() + (__u64)globals.clock_offset, wait->queue.now);
+    wait->to = wait->queue.now;
+    bool stalls = KEEPS(STALLS) && booked->stall.booked;
+    if (stalls) {
+        wait->from = ALL;
+        stalls = review_stall(state, task, booked);
+        book_stall(wait, &booked->stall);
+    }
+    wait->to = wait->queue.now;
     wait->from = PEEK(task, sched_info.run_delay);
     __u64 queued = PEEK(task, sched_info.last_queued);
     if (!queued)
-        return false;
+        return stalls;
     if (PEEK(task, __state) != TASK_RUNNING) {
         if (HAS(DELAYED_DEQUEUE) && PEEK(task, se.sched_delayed)) {
             booked->asleep_at = booked->asleep_at ?: queued;
             globals.times_sleepers = SLEEPER_VOTES;
         }
-        return false;
+        return stalls;
     }
     book_waiting(state, wait, task, booked, wait->from + less(wait->to, queued), false);
     return true;
