@@ -1,5 +1,5 @@
-# Recording rules and alerts for prometheus.yml. Each recorded value is an average over the last five
-# minutes, in seconds a second: 0.5 means that half a task was waiting, or running, all the time.
+# Recording rules and alerts for prometheus.yml. Each recorded value is in seconds a second: 0.5
+# means that half a task was waiting, or running, all the time.
 groups:
   - name: collectd-perf
     rules:
@@ -23,7 +23,11 @@ groups:
         expr: |
           sum_over_time(perf_culprit_wait_ratio[5m])
             / on (job, instance) group_left count_over_time(perf_health_up[5m])
-      # The same by workload. Here the culprit is NAMESPACE/WORKLOAD, unless it is no pod.
+      - record: cgroup_culprit:perf_disk_wait_seconds:avg5m
+        expr: |
+          sum_over_time(perf_disk_culprit_wait_ratio[5m])
+            / on (job, instance) group_left count_over_time(perf_health_up[5m])
+      # Waiting for a CPU, by workload. Here the culprit is NAMESPACE/WORKLOAD, unless it is no pod.
       - record: workload_culprit:perf_wait_seconds:avg5m
         expr: |
           sum by (namespace, workload, culprit) (
@@ -35,15 +39,17 @@ groups:
           unless on (namespace, workload, culprit) label_join(
             workload:perf_wait_seconds:rate5m, "culprit", "/", "namespace", "workload")
 
-      # The time that a workload wants a CPU is the time that it runs or waits. One that barely
-      # runs can wait for most of that without harm, so the alerts also ask for 0.1 s a second.
+      # The plugin decides what is an incident, so the alerts have no thresholds. It sends a pod's
+      # incidents for its workload too, and only those are taken, so that each pages once.
+      - record: workload_cause:perf_incident_seconds:sum
+        expr: sum by (namespace, workload, cause) (last_over_time(perf_incident_ratio{kind="workload"}[2m]) > 0)
+
       - alert: PerfWorkloadWaitsBehindAnother
-        expr: |
-          workload:perf_wait_others_seconds:rate5m > 0.1
-            > 0.25 * (workload:perf_run_seconds:rate5m + workload:perf_wait_seconds:rate5m)
+        expr: sum without (cause) (workload_cause:perf_incident_seconds:sum{workload!="", cause="neighbour"})
         for: 10m
         labels: {severity: warning}
         annotations:
+          # A culprit in the labels would start the ten minutes again at each change.
           summary: >-
             {{ $labels.namespace }}/{{ $labels.workload }} waits for a CPU for
             {{ $value | printf "%.2f" }} s a second
@@ -51,15 +57,31 @@ groups:
             $labels.namespace $labels.workload | query }}, mostly behind
             {{ . | first | label "culprit" }}{{ end }}.
       - alert: PerfWorkloadThrottled
-        expr: |
-          workload:perf_wait_throttled_seconds:rate5m > 0.1
-            > 0.25 * (workload:perf_run_seconds:rate5m + workload:perf_wait_seconds:rate5m)
+        expr: sum without (cause) (workload_cause:perf_incident_seconds:sum{workload!="", cause="quota"})
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: >-
             {{ $labels.namespace }}/{{ $labels.workload }} is held back by its CPU limit, for
             {{ $value | printf "%.2f" }} s a second.
+      - alert: PerfIncident
+        expr: |
+          workload_cause:perf_incident_seconds:sum{workload!="", cause!~"neighbour|quota|low_weight"}
+            or last_over_time(perf_incident_ratio{workload="", cause!="low_weight"}[2m]) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $victim := printf "instance=%q, cgroup=%q" $labels.instance $labels.cgroup }}
+            {{- if $labels.workload }}
+            {{- $victim = printf "namespace=%q, workload=%q" $labels.namespace $labels.workload }}
+            {{- $labels.namespace }}/{{ $labels.workload }}
+            {{- else }}{{ or $labels.name $labels.cgroup }} on {{ $labels.instance }}{{ end }}
+            loses {{ $value | printf "%.2f" }} s a second to the cause {{ $labels.cause }}
+            {{- if match "neighbour$" $labels.cause }}
+            {{- with printf "topk(1, sum by (culprit) (cgroup_culprit:perf_%swait_seconds:avg5m{%s}))"
+            (reReplaceAll "neighbour" "" $labels.cause) $victim | query }}, mostly behind
+            {{ . | first | label "culprit" }}{{ end }}{{ end }}.
 
       # collectd's values carry timestamps, and so stay current in Prometheus for five minutes
       # after the last. A failed scrape counts at once, and a silent plugin after two minutes.

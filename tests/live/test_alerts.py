@@ -1,5 +1,6 @@
-"""The shipped alerts, in Debian's Prometheus with seconds for its minutes."""
+"""The shipped alerts, in Debian's Prometheus with seconds for its minutes, and as thresholds."""
 
+import re
 import secrets
 import time
 
@@ -7,7 +8,8 @@ import pytest
 
 from support import incidents, wait_for
 from support.backends import Prometheus
-from support.examples import make_old, skip_under_sanitizer
+from support.examples import example, make_old, skip_under_sanitizer
+from support.stage import FOREVER
 
 
 @pytest.fixture(autouse=True)
@@ -23,15 +25,95 @@ def alerts(server, name, state="firing"):
     ]
 
 
+def watch(collectd, cluster, server):
+    """A daemon with both sets of alerts."""
+    make_old(cluster.top)
+    options = {"HostRoot": cluster.host.root, "Cgroup": cluster.top.pattern}
+    daemon = collectd(conf=server.conf + example("alert.conf", {}), interval=0.5, **options)
+    daemon.wait(lambda: server.query("perf_health_up"), "a scrape")
+    return daemon
+
+
+def notices(daemon, severity):
+    """The thresholds' series and causes, but for `root`, which has the rest of this machine."""
+    fields = rf"= {severity},.*= perf_incident, plugin_instance = (\S+), .*type_instance = (\w+)"
+    return sorted(each for each in re.findall(fields, daemon.log) if each[0] != "root")
+
+
+def test_each_incident_pages_once(collectd, cluster, disks, tmp_path):
+    incidents.busy(cluster.stage, "hog", weight=2000)
+    cluster.add(cluster.docker("starved"))
+    service = cluster.stage.make("web.service", quota=(5, 50))
+    cluster.add(service, cpu=cluster.other_cpu)
+    cluster.add(cluster.make("limited", quota=(5, 50)), cpu=cluster.other_cpu)
+    expected = [
+        (f"{cluster.top.series}__web_service", "quota"),
+        ("docker__starved", "neighbour"),
+        ("workload__shop__limited", "quota"),
+    ]
+    with Prometheus(tmp_path, pending="2s") as server:
+        daemon = watch(collectd, cluster, server)
+        cluster.go()
+
+        def pages():
+            return sorted(
+                (each["labels"]["alertname"], re.sub(r"[\d.:]{4,}", "N", text))
+                for each in server.api("alerts")["alerts"]
+                if each["state"] == "firing" and each["labels"].get("cgroup") != "root"
+                for text in [each["annotations"]["summary"].replace(cluster.top.path, "")]
+            )
+
+        daemon.wait(lambda: len(pages()) >= 3 <= len(notices(daemon, "WARNING")), "all", 20)
+        daemon.settle()
+        hog, loses = f"{cluster.top.series}__hog", "loses N s a second to the cause"
+        assert pages() == [
+            ("PerfIncident", f"/web.service on N {loses} quota."),
+            (
+                "PerfIncident",
+                f"docker/starved on N {loses} neighbour, mostly behind "
+                + re.sub(r"[\d.:]{4,}", "N", f"{hog}."),
+            ),
+            (
+                "PerfWorkloadThrottled",
+                "shop/limited is held back by its CPU limit, for N s a second.",
+            ),
+        ]
+        assert notices(daemon, "WARNING") == sorted(expected)
+
+        cluster.halt()
+        daemon.wait(lambda: not pages(), "their end", 10)
+        assert set(notices(daemon, "OKAY")) == set(expected)
+
+
+def test_an_idle_job_a_rollout_and_a_calm_service_do_not_page(collectd, cluster, tmp_path):
+    old = cluster.make("cart")
+    cluster.add(old)
+    job = cluster.stage.make("job")
+    cluster.set_idle(job)
+    cluster.add(job)
+    cluster.add(cluster.docker("calm"), f"{FOREVER} burn 300 sleep 20", cpu=cluster.other_cpu)
+    with Prometheus(tmp_path, pending="2s") as server:
+        daemon = watch(collectd, cluster, server)
+        cluster.go()
+        quiet = f'perf_incident_ratio{{cause="low_weight", cgroup="{job.series}"}} > 0'
+        daemon.wait(lambda: server.query(quiet), "the job's quiet incident", 20)
+        daemon.settle(reads=4)
+        new = cluster.make("cart", "-7f9c6bd5d4-q9z4w")
+        cluster.go(cluster.add(new))
+        cluster.remove(old)
+        daemon.settle(reads=8)
+        ever = 'last_over_time(ALERTS{alertstate="firing", cgroup!="root"}[1m])'
+        assert not [each for each, _ in server.query(ever) if each["alertname"] != "PerfPluginDown"]
+        assert server.query(quiet) and not notices(daemon, "WARNING")
+        assert not [each for each in notices(daemon, "OKAY") if each[0] == job.series]
+
+
 def test_neighbours_that_take_turns_fire_one_alert(collectd, cluster, tmp_path):
     incidents.busy(cluster, "victim")
     hogs = {name: cluster.add(cluster.make(name, weight=300)) for name in ("first", "second")}
-    make_old(cluster.top)
     # A turn is longer than the rules' window, and shorter than the time that an alert is pending.
     with Prometheus(tmp_path, window="2s", pending="5s") as server:
-        options = {"HostRoot": cluster.host.root, "Cgroup": cluster.top.pattern}
-        daemon = collectd(conf=server.conf, interval=0.5, **options)
-        daemon.wait(lambda: server.query("perf_health_up"), "a scrape")
+        watch(collectd, cluster, server)
         for name in "first", "second", "first":
             cluster.halt()
             cluster.go(cluster.tasks.keys() - set(hogs["second" if name == "first" else "first"]))

@@ -2,7 +2,6 @@
 
 import json
 import re
-import secrets
 import time
 from collections import defaultdict
 from pathlib import Path
@@ -30,15 +29,13 @@ class Trouble:
     Events with known counts stand in for a PMU's, under its names.
     """
 
-    def __init__(self, cluster, tracefs):
+    def __init__(self, cluster, tracefs, disk):
         self.cluster = cluster
         self.victim = incidents.hog_and_decoy(cluster).victim
         self.limited = cluster.make("limited", weight=1000, quota=(5, 50))
         steps = f"{FOREVER} getppid 200 touch 100"
         (self.faulting,) = cluster.add(self.limited, steps, cpu=cluster.other_cpu)
-        container_id = secrets.token_hex(32)
-        cluster.host.name_docker(container_id, "batch")
-        self.batch = cluster.stage.make(f"docker-{container_id}.scope", quota=(5, 50))
+        self.batch = cluster.docker("batch", quota=(5, 50))
         cluster.add(self.batch, cpu=cluster.other_cpu)
         make_old(cluster.top)
         getppid = (tracefs / "events/syscalls/sys_enter_getppid/id").read_text().strip()
@@ -87,7 +84,7 @@ def check_dashboard(database, trouble, ask):
     board = json.loads((CONF / f"grafana/{database}.json").read_text())
     panels = [panel for panel in board["panels"] if panel["type"] != "row"]
     targets = [(panel["title"], target) for panel in panels for target in panel["targets"]]
-    shown = {workload: defaultdict(dict) for workload in ("victim", "limited")}
+    shown = {workload: defaultdict(dict) for workload in ("victim", "limited", "database")}
     for workload in shown:
         for (title, _), lines in zip(targets, ask([each for _, each in targets], workload)):
             shown[workload][title] |= lines
@@ -104,6 +101,12 @@ def check_dashboard(database, trouble, ask):
         return max(shown["victim"][title], key=shown["victim"][title].get)
 
     waited, throttled = near(trouble.waited), near(trouble.throttled)
+    assert panels[0]["title"] == "Incidents by cause"
+    causes = shown["victim"]["Incidents by cause"]
+    assert causes["quota"] == near(trouble.throttled + trouble.batch_waited)
+    assert line("Who has incidents", "victim") == waited == line("Its incidents", "neighbour")
+    assert line("Its incidents", "quota", "limited") == throttled
+    assert line("Hosts with incidents") == near(sum(causes.values()))
     assert line("Hosts that wait") > trouble.waited + trouble.throttled
     assert line("Workloads that wait", "victim") == waited
     assert line("Services and other containers that wait", "batch") == near(trouble.batch_waited)
@@ -125,7 +128,7 @@ def check_dashboard(database, trouble, ask):
     assert (line("Counting"), line("Cgroups left out"), line("Events that fail")) == (1, 0, 0)
     assert 0 < line("Overhead") < 100 and 0 < line("Time to read") < 1
     assert 0 <= line("Unexplained waiting") < 10
-    assert not unchecked
+    assert len(unchecked) == 5  # those of stalls and disks, and the first
     return {variable["name"]: variable for variable in board["templating"]["list"]}
 
 
@@ -134,8 +137,8 @@ def fill(text, values):
     return re.sub(r"\$\{(\w+)\}|\$(\w+)", lambda name: str(values[name[1] or name[2]]), text)
 
 
-def test_prometheus_explains_the_trouble(collectd, cluster, tracefs, tmp_path):
-    trouble = Trouble(cluster, tracefs)
+def test_prometheus_explains_the_trouble(collectd, cluster, tracefs, disks, tmp_path):
+    trouble = Trouble(cluster, tracefs, disks())
 
     def answer(query, by, **values):
         rows = server.query(fill(query, values), time=trouble.end)
@@ -174,15 +177,11 @@ def test_prometheus_explains_the_trouble(collectd, cluster, tracefs, tmp_path):
         assert by_workload(culprits.replace("cart", "victim"), "culprit")["shop/hog"] == waited
         assert by_workload(containers.replace("cart", "victim"), "culprit_pod")["hog" + SUFFIX]
 
-        alerts = [labels for labels, _ in server.query("ALERTS", time=trouble.end)]
-        alerts = {(each["alertname"], each.get("workload")) for each in alerts}
-        # The hog itself waits for about a quarter of its time, which is the alert's threshold.
-        assert {alert for alert in alerts if alert[1] not in ("hog", "decoy")} == {
+        firing = server.query('last_over_time(ALERTS{alertstate="firing"}[1m])')
+        assert {
             ("PerfWorkloadWaitsBehindAnother", "victim"),
             ("PerfWorkloadThrottled", "limited"),
-        }
-        ever = server.query('last_over_time(ALERTS{alertstate="firing"}[1m])')
-        assert {"victim", "limited"} <= {labels.get("workload") for labels, _ in ever}
+        } < {(labels["alertname"], labels.get("workload")) for labels, _ in firing}
         rules = [rule for group in server.api("rules")["groups"] for rule in group["rules"]]
         assert {rule["health"] for rule in rules} == {"ok"}
 
@@ -209,7 +208,9 @@ def test_prometheus_is_quiet_across_a_rollout_and_not_when_the_plugin_ails(
         cluster.remove(old)
         daemon.settle(reads=6)
         window = f"[{(time.time() - start) * 1000:.0f}ms]"
-        assert not server.query(f'last_over_time(ALERTS{{alertstate="firing"}}{window})')
+        assert not server.query(
+            f'last_over_time(ALERTS{{alertstate="firing", cgroup!="root"}}{window})'
+        )
         assert [value for _, value in server.query(f"resets({runs}{window})")] == [0]
         assert server.query('perf_cpu_clock_nanoseconds_total{pod=~".*q9z4w", workload="victim"}')
         assert server.query('workload:perf_run_seconds:rate5m{workload="victim"} > 0.05')
@@ -254,8 +255,8 @@ def graphite_setup(carbon):
     return example("graphite/collectd.conf", changes)
 
 
-def test_graphite_explains_the_trouble(collectd, cluster, tracefs, carbon):
-    trouble = Trouble(cluster, tracefs)
+def test_graphite_explains_the_trouble(collectd, cluster, tracefs, disks, carbon):
+    trouble = Trouble(cluster, tracefs, disks())
     daemon = collectd(conf=graphite_setup(carbon), interval=1, **trouble.options)
     trouble.play(daemon, 3)
     daemon.settle(reads=1)
@@ -291,8 +292,8 @@ def test_graphite_explains_the_trouble(collectd, cluster, tracefs, carbon):
     )
 
 
-def test_influxdb_explains_the_trouble(collectd, cluster, tracefs, tmp_path):
-    trouble = Trouble(cluster, tracefs)
+def test_influxdb_explains_the_trouble(collectd, cluster, tracefs, disks, tmp_path):
+    trouble = Trouble(cluster, tracefs, disks())
 
     def answer(query, legend):
         lines = defaultdict(list)

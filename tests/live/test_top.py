@@ -41,7 +41,10 @@ def test_it_shows_rates_and_units_with_the_busiest_first(top, cgroup):
     cgroup.make("asleep")
     terminal = top(columns=120)
     screen = terminal.wait(order("busy", "asleep", "calm", "idle"))
-    assert re.search(r"cgroup +lost +cause +culprit +cpus_used .*cpu-clock", screen) and "ms/s" in screen
+    assert (
+        re.search(r"cgroup +lost +cause +culprit +cpus_used .*cpu-clock", screen)
+        and "ms/s" in screen
+    )
     assert 0 < float(re.search(r"/busy +\S+ +\S+ .*?  (\d\S*)", screen)[1]) < 1
     terminal.press("q")
     assert "cpus_used" not in terminal.wait("status=0")

@@ -76,6 +76,18 @@ class Cluster:
         parent = self.stage.make(folder, self.pods, **settings)
         return self.stage.make(f"cri-containerd-{container_id}.scope", parent)
 
+    def flood(self, disk):
+        """The workload "database" reads from a disk, to which the container "backup" writes."""
+        writes = {"rw": "write", "ioengine": "libaio", "iodepth": 16}
+        for cgroup, options in (self.make("database"), {}), (self.docker("backup"), writes):
+            twins = [f"{self.v1}{cgroup.path}"] if self.v1 else []
+            disk.fio(cgroup, join=twins, cpus_allowed=self.other_cpu, **options)
+
+    def docker(self, name, **settings):
+        container_id = secrets.token_hex(32)
+        self.host.name_docker(container_id, name)
+        return self.stage.make(f"docker-{container_id}.scope", **settings)
+
 
 def contain(cgroup):
     """The words that run a command in a cgroup and in namespaces of its own, where /sys shows

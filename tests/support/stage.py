@@ -91,6 +91,9 @@ class Stage:
             self.shell.run(f"echo {quota[0]}000 {quota[1]}000 >{folder}/cpu.max")
         return cgroup
 
+    def set_idle(self, cgroup):
+        self.shell.run(f"echo 1 >{self._cpu_folder(cgroup)}/cpu.idle")
+
     def add(self, cgroup, steps=SPIN, count=1, cpu=None, realtime=False):
         """Adds tasks that take a workload's steps, and gives their ids. `cpu` may be "any".
 

@@ -127,6 +127,22 @@ def test_graphite_gets_the_noisy_workload_as_the_culprit(cluster, tmp_path):
     assert_log_is_calm(guest)
 
 
+def test_a_node_remembers_its_incidents_when_the_pod_is_replaced(cluster, tmp_path):
+    deploy(cluster, tmp_path, "kubernetes")
+
+    def incidents():
+        """As `kubectl exec` would ask, which needs a way from the API server to the kubelet."""
+        why = "nsenter -a -t $(pidof collectd) collectd-perf why --since 1h --json"
+        status, output = cluster.guest.attempt(why)
+        found = json.loads(output)["incidents"] if status == 0 else []
+        return [each for each in found if "/cart-" in each["name"] and each["cause"] == "neighbour"]
+
+    first = min(each["start"] for each in wait_for(incidents, "an incident", PATIENCE))
+    cluster.kubectl("-n", "collectd-perf", "rollout", "restart", "daemonset/collectd-perf")
+    cluster.roll_out("collectd-perf", "daemonset/collectd-perf")
+    assert min(each["start"] for each in wait_for(incidents, "the log", PATIENCE)) == first
+
+
 def test_the_pod_is_confined_as_the_manifest_says(cluster, tmp_path):
     deploy(cluster, tmp_path, "kubernetes")
     guest = cluster.guest
