@@ -92,9 +92,10 @@ const char *cause_culprit_phrase(const struct cause *cause, size_t index,
                                  char text[static CAUSE_TEXT_SIZE])
 {
     const struct cause_culprit *culprit = &cause->culprits[index];
+    const char *use = culprit->seconds >= cause->seconds / 2 ? "used up by" : "shared with";
 
     snprintf(text, CAUSE_TEXT_SIZE, "%s %s",
-             cause->kind == CAUSE_QUOTA    ? "used up by"
+             cause->kind == CAUSE_QUOTA    ? use
              : cause->kind == CAUSE_MEMORY ? "perhaps for the growth of"
                                            : "behind",
              cause->kind == CAUSE_THREADS ? cause_table[CAUSE_THREADS].lost_to : culprit->name);

@@ -11,7 +11,9 @@
 
 #define LARGEST_FILE (1 << 20)
 #define KEPT_FOR (3 * SECOND) /* a reading that is older than its frame's start */
-#define NO_LIMIT 0x1p62       /* version 1 writes a number past this for "max" */
+#define IDLE_PERIOD                                                                                \
+    (2 * SECOND)        /* between two looks at the freezer of a cgroup that does not run */
+#define NO_LIMIT 0x1p62 /* version 1 writes a number past this for "max" */
 
 /* The counters of one topic, at the end of a frame. */
 struct facts_reading {
@@ -21,6 +23,7 @@ struct facts_reading {
 
 struct known_cgroup {
     uint64_t id, asked;
+    uint64_t ran; /* in the frame for which its freezer was read */
     struct cgroup_facts facts;
     struct facts_reading first[FACTS_TOPIC_COUNT], last[FACTS_TOPIC_COUNT];
     UT_hash_handle hh;
@@ -323,6 +326,19 @@ static void forget_old(struct facts_reader *reader, const struct frame *frame)
     reader->now = frame->end;
 }
 
+/* Freezing wakes most tasks, so a cgroup that has not run since it was seen thawed needs few looks.
+ */
+static bool stays_thawed(struct known_cgroup *known, const struct frame *frame,
+                         const struct frame_node *node)
+{
+    const struct facts_reading *last = &known->last[FACTS_FREEZER];
+    uint64_t before = last->time > frame->start ? known->ran : 0;
+
+    known->ran = node->total[NUMBER_RUN_TIME];
+    return known->ran == before && last->time && last->time + IDLE_PERIOD > frame->end &&
+           !last->counters[0] && !known->facts.frozen;
+}
+
 /* A cgroup that is gone keeps the facts that it had. */
 static const struct cgroup_facts *get(void *context, const struct frame *frame,
                                       const struct frame_node *node, enum facts_topic topic)
@@ -345,7 +361,8 @@ static const struct cgroup_facts *get(void *context, const struct frame *frame,
         }
     }
     known->asked = frame->end;
-    if (known->last[topic].time != frame->end && !node->who.is_removed)
+    if (known->last[topic].time != frame->end && !node->who.is_removed &&
+        !(topic == FACTS_FREEZER && stays_thawed(known, frame, node)))
         read_topic(reader, known, frame, node, topic);
     return &known->facts;
 }

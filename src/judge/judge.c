@@ -11,10 +11,11 @@
 #define LEAST_SHARE 0.2     /* of the time that it ran, waited or stalled */
 #define INTERRUPT_SHARE 0.5 /* of its time on a CPU */
 
-/* The direct engine has parts without their wholes. */
+/* The direct engine has parts without their wholes. Interrupts are part of the time that it ran. */
 static uint64_t held_up(const uint64_t *numbers)
 {
     return MAX(numbers[NUMBER_WAIT_TIME], numbers[NUMBER_WAIT_THROTTLED]) +
+           numbers[NUMBER_STEAL_TIME] +
            MAX(numbers[NUMBER_STALL_TIME],
                numbers[NUMBER_STALL_DISK] + numbers[NUMBER_STALL_MEMORY]);
 }
@@ -29,7 +30,7 @@ static bool may_stand_out(const uint64_t *numbers, double span)
 {
     uint64_t most = held_up(numbers) - MIN(numbers[NUMBER_WAIT_IDLE], numbers[NUMBER_WAIT_TIME]) +
                     numbers[NUMBER_RECLAIM_TIME] + numbers[NUMBER_IRQ_TIME] +
-                    numbers[NUMBER_STEAL_TIME] + numbers[NUMBER_DISK_OTHERS];
+                    numbers[NUMBER_DISK_OTHERS];
 
     return (double)most / SECOND >= least_to_stand_out(numbers, span);
 }

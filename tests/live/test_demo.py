@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import time
+from glob import glob
 from pathlib import Path
 
 from support import BUILD, SOURCE, wait_for
@@ -13,6 +14,8 @@ from support.examples import skip_under_sanitizer
 GRAPH = os.environ.get("GRAPH")
 SECONDS = 120 if GRAPH else 3
 WORKLOADS = ["batch", "cache", "cron", "idle", "web", "zip"]
+if (BUILD / "slow-file").exists() and os.path.exists("/dev/fuse") and glob("/dev/loop*"):
+    WORKLOADS = sorted([*WORKLOADS, "backup", "db"])
 CPUS_USED = r'aliasSub(host.perf_metric-demo__*.gauge-cpus_used, ".*__(\w+).*", "/demo/\1")'
 STYLE = {
     "title": "CPUs used, by cgroup",
@@ -25,7 +28,7 @@ STYLE = {
     "fgcolor": "333333",
     "majorGridLineColor": "cccccc",
     "minorGridLineColor": "eeeeee",
-    "colorList": "0072b2,009e73,999999,cc79a7,e69f00,d55e00",
+    "colorList": "0072b2,009e73,999999,cc79a7,e69f00,d55e00,56b4e9,f0e442,000000",
     "fontSize": 12,
     "yMin": 0,
     "yUnitSystem": "none",
@@ -49,14 +52,16 @@ def test_the_demo_prints_and_graphs_its_workloads_and_cleans_up(cgroup, carbon, 
     assert cpus["batch"] > cpus["idle"] == 0
     assert switches["web"] > 40 and faults["cache"] > 1000 > faults["web"] and faults["cron"] > 0
     assert waits["web"] > waits["idle"] == 0
-    assert re.search(r"/demo/web lost .*\n.*\n +behind /demo/zip ", output)
+    assert re.search(r"/demo/web lost .*\n.*\n +behind /demo/zip \(workload, pid ", output)
+    assert "name demo__brief, which was made and removed between two reads.\n" in output
     assert output.endswith("name the noisy neighbour: demo__zip\n")
 
     window = {"from": began + 1, "until": began + SECONDS}
     query = {"target": f"sortByName({CPUS_USED}, false, true)", **window}
 
     def drawn():
-        return {series["target"] for series in json.loads(carbon.render(format="json", **query))}
+        found = json.loads(carbon.render(format="json", **query))
+        return {series["target"] for series in found} - {"/demo/brief"}
 
     wait_for(lambda: drawn() == {f"/demo/{name}" for name in WORKLOADS}, "all workloads' series")
     picture = carbon.render(**query, **STYLE)

@@ -52,6 +52,7 @@ enum task_state {
     STATE_MEMORY,
     STATE_KERNEL,
     STATE_FROZEN,
+    STATE_STOLEN,
     STATE_RAN,
     STATE_COUNT,
 };
@@ -99,6 +100,7 @@ static void add_states(struct time_account *account, const struct verdict *verdi
                                                    "stalled for memory",
                                                    "stalled in the kernel",
                                                    "was frozen",
+                                                   "was stopped by the hypervisor",
                                                    "ran"};
     const uint64_t *numbers = verdict->numbers;
     const struct cause *disk = find_cause(verdict, CAUSE_DISK);
@@ -112,6 +114,7 @@ static void add_states(struct time_account *account, const struct verdict *verdi
     states[STATE_KERNEL] =
         MAX((double)numbers[NUMBER_STALL_TIME] - states[STATE_DISK] - states[STATE_MEMORY], 0);
     states[STATE_FROZEN] = find_cause(verdict, CAUSE_FROZEN)->seconds * SECOND;
+    states[STATE_STOLEN] = (double)numbers[NUMBER_STEAL_TIME];
     states[STATE_RAN] = (double)numbers[NUMBER_RUN_TIME];
     for (int state = 0; state < STATE_COUNT; state++)
         account->whole += states[state];
@@ -179,7 +182,6 @@ static void add_parts(struct time_account *account, const struct verdict *verdic
     add_line(account, STATE_DISK, reread, "reading again what it had no memory to keep");
     add_line(account, STATE_RAN, (double)numbers[NUMBER_RECLAIM_TIME], "freeing memory");
     add_line(account, STATE_RAN, (double)numbers[NUMBER_IRQ_TIME], "taken by interrupts");
-    add_line(account, STATE_RAN, (double)numbers[NUMBER_STEAL_TIME], "taken by the hypervisor");
 }
 
 static int compare_lines(const void *left, const void *right)
@@ -204,7 +206,7 @@ static void write_account(FILE *stream, struct time_account *account)
 
     qsort(account->lines, account->count, sizeof *account->lines, compare_lines);
     for (const struct account_line *line = account->lines; line < end; line++)
-        width = MAX(width, MIN(line_width(line), WIDEST_COLUMN));
+        width = line_width(line) > WIDEST_COLUMN ? width : MAX(width, line_width(line));
     for (const struct account_line *line = account->lines; line < end; line++) {
         fprintf(stream, "  %s%s%*s %9s", line->is_part ? "  " : "", line->text,
                 MAX(width - line_width(line), 0), "", duration(line->time).text);

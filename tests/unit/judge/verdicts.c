@@ -51,6 +51,7 @@ static const char *const scenes[][2] = {
     {"/a run=1 cpu>/b=5 ignored=1", ""},
     {"/a run=9 irq=4", ""},
     {"/a run=9 irq=5", "!/a interrupts 5: interrupts on its CPUs\n"},
+    {"/a run=8.1 steal=2", ""},
     {"/a run=6 steal=4", "!/a steal 4: the hypervisor\n"},
 
     /* Who is named. */
@@ -88,6 +89,9 @@ static const char *const scenes[][2] = {
     {"/p quota=1 throttles=10; /p/app run=1 throttled=5; /p/side run=9 process:envoy=9",
      "!/p/app quota 5: the CPU quota of 1 CPU that is set for /p, used up by /p/side (envoy, pid "
      "7) 4.5\n"},
+    {"/p quota=1 throttles=10; /p/app run=9 throttled=5; /p/side run=1 process:envoy=1",
+     "!/p/app quota 5: the CPU quota of 1 CPU that is set for /p, shared with /p/side (envoy, pid "
+     "7) 0.5\n"},
     {"/p quota=1 throttles=10; /p/a run=9 throttled=5 quota=1 throttles=9",
      "!/p/a quota 5: its CPU quota of 1 CPU\n"},
     {"/p quota=1 throttles=10; /p/a run=1 throttled=5 quota=0.1 throttles=0",
