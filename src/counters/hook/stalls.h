@@ -124,9 +124,9 @@ __noinline int book_stall(struct hook_wait *wait, struct task_stall *stall)
 static __always_inline __u64 woken_at(const struct hook_task *booked, __u64 queued, __u64 delay,
                                       __u64 now)
 {
-    if (!queued || (booked->asleep_at && is_same_moment(queued, booked->asleep_at)))
-        return now;
-    return queued - (delay - booked->stall.delay);
+    __u64 woken = queued - (delay - booked->stall.delay);
+
+    return !queued || (booked->asleep_at && is_same_moment(woken, booked->asleep_at)) ? now : woken;
 }
 
 /* For the task that is charged from now on, or has been running unseen. Gives the time booked. */
