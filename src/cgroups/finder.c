@@ -41,6 +41,7 @@ struct finder_lane {
 struct finder {
     pthread_mutex_t lock; /* for all in this file; never held while a file is read */
     pthread_cond_t progress;
+    uint64_t cpu_time;
     struct finder_lane *lanes;
     struct name_search *answers;
     bool abandoned; /* the last thread frees it */
@@ -170,11 +171,14 @@ static void *run_lane(void *context)
 {
     struct finder_lane *lane = context;
     struct finder *finder = lane->finder;
+    uint64_t spent = 0;
 
     pthread_mutex_lock(&finder->lock);
     while (lane->searches) {
-        uint64_t due = attempt_due(lane);
+        uint64_t due = attempt_due(lane), now_spent = clock_read(CLOCK_THREAD_CPUTIME_ID);
 
+        finder->cpu_time += now_spent - spent;
+        spent = now_spent;
         if (lane->searches)
             wait_until(finder, &lane->wake, due);
     }
@@ -307,4 +311,12 @@ void *finder_take(struct finder *finder, struct container_answer *answer)
         *answer = take_answer(finder, search);
     pthread_mutex_unlock(&finder->lock);
     return owner;
+}
+
+uint64_t finder_cpu_time(struct finder *finder)
+{
+    pthread_mutex_lock(&finder->lock);
+    uint64_t time = finder->cpu_time;
+    pthread_mutex_unlock(&finder->lock);
+    return time;
 }

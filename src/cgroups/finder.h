@@ -28,3 +28,6 @@ void finder_wait(struct finder *finder);
 
 /* Hands over the next new answer, and gives its search's owner; NULL if there is none. */
 void *finder_take(struct finder *finder, struct container_answer *answer);
+
+/* Of all its threads so far. */
+uint64_t finder_cpu_time(struct finder *finder);

@@ -110,6 +110,7 @@ static unsigned count_unlisted(const struct cgroup_tree *tree)
 struct cgroup_census cgroup_tree_census(const struct cgroup_tree *tree)
 {
     return (struct cgroup_census){
+        .search_time = finder_cpu_time(tree->finder),
         .named = tree->lengths[CGROUP_NAMED],
         .waiting = tree->lengths[CGROUP_WAITING] + tree->lengths[CGROUP_PENDING],
         .skipped = tree->lengths[CGROUP_SKIPPED] + count_unlisted(tree),

@@ -81,6 +81,7 @@ struct cgroup_census {
     unsigned waiting; /* for MinAge, or for their names */
     unsigned skipped; /* selected, but past MaxCgroups, refused, or with children out of reach */
     unsigned unnamed; /* pods, and containers that may be selected, whose names are overdue */
+    uint64_t search_time; /* on a CPU so far, of the threads that look for names */
 };
 
 /* Finds the mount and checks the patterns; the tree is empty until the first scan.

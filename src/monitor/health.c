@@ -58,7 +58,7 @@ static bool review(struct health *health, struct ledger *ledger, const struct pl
 }
 
 void health_report(struct health *health, struct ledger *ledger, struct cgroup_census census,
-                   double read_seconds, struct report *report)
+                   double read_seconds, uint64_t cpu_time, struct report *report)
 {
     const struct plan *plan = ledger->plan;
     unsigned failed = plan->groups_failed;
@@ -70,6 +70,10 @@ void health_report(struct health *health, struct ledger *ledger, struct cgroup_c
     }
     if (ledger->engine->ops->take_costs)
         health->costs = ledger->engine->ops->take_costs(ledger->engine);
+
+    double cpu_seconds =
+        (double)(int64_t)(cpu_time + census.search_time - health->cpu_time) / SECOND;
+    health->cpu_time = cpu_time + census.search_time;
 
     const struct engine_costs *costs = &health->costs;
     const struct {
@@ -91,6 +95,7 @@ void health_report(struct health *health, struct ledger *ledger, struct cgroup_c
          costs->waited > 0 ? MIN(100, 100 * costs->unexplained / costs->waited) : 0},
         {"overhead_percent",
          report->seconds > 0 ? 100 * costs->busiest_cpu / SECOND / report->seconds : 0},
+        {"cpu_percent", report->seconds > 0 ? MAX(100 * cpu_seconds / report->seconds, 0) : 0},
         {"read_errors", ledger->loss_count},
         {"read_seconds", read_seconds},
     };

@@ -246,6 +246,15 @@ static int start_counting(struct monitor *monitor, const struct log *log, struct
     return error_result(error);
 }
 
+/* The caller's thread does nothing but read, and pass on what it has read. */
+static uint64_t cpu_time_of(const struct monitor *monitor)
+{
+    clockid_t follower;
+    bool follows = monitor->has_thread && pthread_getcpuclockid(monitor->thread, &follower) == 0;
+
+    return clock_read(CLOCK_THREAD_CPUTIME_ID) + (follows ? clock_read(follower) : 0);
+}
+
 int monitor_start(struct monitor **started, struct machine *machine, const struct options *options,
                   struct monitor_request request, const struct log *log, struct error *error)
 {
@@ -269,11 +278,13 @@ int monitor_start(struct monitor **started, struct machine *machine, const struc
         follow_and_collect(&monitor->follower, COLLECT_EARLY);
     counters_collect_uncore(monitor->counters);
     ledger_restart(&monitor->ledger, monitor->last_read);
+    uint64_t finder_time = cgroup_tree_census(monitor->tree).search_time;
     if (start_thread(monitor, error) < 0)
         return error_result(error);
     /* The event tables and the kernel's BTF lay below blocks that stay, where free() cannot give
      * them back. */
     malloc_trim(0);
+    monitor->health.cpu_time = cpu_time_of(monitor) + finder_time;
     *started = TAKE(monitor);
     return 0;
 }
@@ -303,7 +314,7 @@ static struct frame *take_frame(struct monitor *monitor, uint64_t end)
     return framer_take(&monitor->ledger, &span, monitor->request.lists_all);
 }
 
-static struct frame *finish_interval(struct monitor *monitor, uint64_t end)
+static struct frame *finish_interval(struct monitor *monitor, uint64_t began, uint64_t end)
 {
     AUTO(frame_free) struct frame *frame = take_frame(monitor, end);
     struct counters_status counters = counters_status(monitor->counters);
@@ -322,7 +333,8 @@ static struct frame *finish_interval(struct monitor *monitor, uint64_t end)
     if (reporter_make(monitor->reporter, interval, HEALTH_SAMPLES, &frame->report) < 0)
         return NULL;
     health_report(&monitor->health, &monitor->ledger, cgroup_tree_census(monitor->tree),
-                  (double)(machine_now(monitor->machine) - end) / SECOND, &frame->report);
+                  (double)(machine_now(monitor->machine) - began) / SECOND, cpu_time_of(monitor),
+                  &frame->report);
     ledger_reset(&monitor->ledger, end);
     monitor->last_read = end;
     return TAKE(frame);
@@ -332,20 +344,22 @@ int monitor_begin(struct monitor *monitor, struct frame **frame, struct error *e
 {
     frame_free(*frame);
     pthread_mutex_lock(&monitor->lock);
-    *frame = finish_interval(monitor, monitor->last_frame);
+    *frame = finish_interval(monitor, machine_now(monitor->machine), monitor->last_frame);
     pthread_mutex_unlock(&monitor->lock);
     return *frame ? 0 : error_oom(error);
 }
 
 int monitor_read(struct monitor *monitor, struct frame **frame, struct error *error)
 {
+    uint64_t began = machine_now(monitor->machine);
+
     frame_free(*frame);
     pthread_mutex_lock(&monitor->lock);
     follow_cgroups(&monitor->follower);
     series_index_expire(&monitor->ledger.index, machine_now(monitor->machine));
     uint64_t now = follow_and_collect(&monitor->follower, COLLECT_INTERVAL);
     counters_collect_uncore(monitor->counters);
-    *frame = finish_interval(monitor, now);
+    *frame = finish_interval(monitor, began, now);
     pthread_mutex_unlock(&monitor->lock);
     return *frame ? 0 : error_oom(error);
 }

@@ -5,6 +5,8 @@ import math
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from live import CPU_COUNT, FOUR_EVENTS, GETPPID, GETPPID_EVENT, busy_seconds, growth, steps_of
 from support import WORKLOAD
 
@@ -138,6 +140,22 @@ def test_the_clock_of_root_leaves_out_idle_time(monitor, cgroup):
     last = reading()
     slack = 0.1 * CPU_COUNT
     assert last[0] - first[2] - slack <= last[1] - first[1] <= last[2] - first[0] + slack
+
+
+def test_cpu_percent_is_that_of_the_plugins_threads(collectd, cgroup):
+    def seconds():
+        tasks = Path(f"/proc/{daemon.pid}/task").iterdir()
+        ours = [task for task in tasks if (task / "comm").read_text().startswith("perf")]
+        return sum(int((task / "schedstat").read_text().split()[0]) for task in ours) / 1e9
+
+    daemon = collectd(Cgroup=cgroup.pattern)
+    daemon.settle()
+    before, began = seconds(), daemon.points("perf_health/gauge-cpu_percent")[-1].time
+    cgroup.run("churn", cgroup, 2000, "getppid", 1)
+    daemon.settle()
+    points = [each for each in daemon.points("perf_health/gauge-cpu_percent") if each.time >= began]
+    told = sum(b.value / 100 * (b.time - a.time) for a, b in zip(points, points[1:]))
+    assert told == pytest.approx(seconds() - before, rel=0.15)
 
 
 def test_health_describes_a_sound_run(monitor, cgroup, engine):

@@ -22,7 +22,10 @@ def test_totals_are_the_kernels_for_each_kind_of_task(collectd, stage):
 
 
 def test_a_wait_before_a_migration_is_blamed_where_it_was(collectd, stage):
-    """The victim is moved to and fro between two hogs, nearly always while it waits."""
+    """The victim is moved to and fro between two hogs, nearly always while it waits.
+
+    The simulator has the exact shares.
+    """
     victim, mover = stage.make("victim", weight=5), stage.make("mover", weight=10000)
     hogs = {cpu: stage.make(f"hog{cpu}") for cpu in [stage.cpu, stage.other_cpu]}
     for cpu, hog in hogs.items():
@@ -33,8 +36,7 @@ def test_a_wait_before_a_migration_is_blamed_where_it_was(collectd, stage):
     with Watch(collectd, stage, interval=0.5, Culprits=5) as watch:
         stage.play(1.5)
     watch.assert_totals(victim)
-    culprits = watch.culprits(victim)
-    assert 1.5 < culprits[hogs[stage.cpu].series] / culprits[hogs[stage.other_cpu].series] < 6
+    assert {hog.series for hog in hogs.values()} <= watch.culprits(victim).keys()
     watch.assert_sides_balance([victim, mover, *hogs.values()])
 
 
@@ -75,6 +77,25 @@ def test_throttled_time_is_what_cpu_stat_implies(collectd, stage, tasks, depth):
     assert truth > 0
     assert_near("throttled", throttled, tasks * truth, 0.05)
     assert watch.growth(limited, "wait-throttled") == throttled
+
+
+def test_a_task_that_is_moved_under_one_quota_stays_throttled(collectd, stage):
+    limited = stage.make("limited", quota=(5, 100))
+    homes = [stage.make(name, limited) for name in "ab"]
+    bystander = busy(stage, "bystander", weight=1)
+    (pid,) = stage.add(homes[0])
+    procs = [f"{stage.v1 or home.mount}{home.path}/cgroup.procs" for home in homes]
+    with Watch(collectd, stage, [limited], interval=0.5) as watch:
+        stage.go()
+        stage.shell.run("".join(f"sleep 0.13; echo {pid} >{each}\n" for each in procs[::-1] * 5))
+    waited = watch.growth(limited, "wait-time")
+    assert_near(
+        "throttled",
+        watch.growth(limited, "wait-throttled"),
+        watch.kernel(limited, "throttled"),
+        0.05,
+    )
+    assert watch.growth(bystander, "wait-caused") < 0.05 * waited
 
 
 def test_a_throttling_counts_only_from_when_a_task_wakes(collectd, stage):
@@ -176,9 +197,9 @@ def test_what_came_before_the_start_is_not_counted(collectd, stage):
     stage.go()
     stage.shell.run("sleep 1")
     with Watch(collectd, stage, cgroups=[victim, hog]) as watch:
-        pass
+        stage.shell.run("sleep 0.7")
     reads = watch.daemon.points("perf_health/gauge-up")
-    most = (reads[-1].time - reads[0].time + 0.5) * 1e9
-    assert watch.growth(victim, "wait-time") < most
-    assert watch.growth(hog, "run-time") < most
+    most = (reads[-1].time - reads[0].time + 0.01) * 1e9
+    assert 0.6e9 < watch.growth(victim, "wait-time") < most
+    assert 0.1e9 < watch.growth(hog, "run-time") < most
     watch.assert_parts(victim)

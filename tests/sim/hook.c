@@ -33,7 +33,7 @@
 #define bpf_get_smp_processor_id() ((__u32)sim.cpu)
 #define bpf_get_current_task_btf() (&sim.cpus[sim.cpu].current->kernel)
 #define bpf_perf_event_read(map, index) ((void)(index), sim.cpus[sim.cpu].faults)
-#define bpf_perf_event_read_value(map, index, value, size) (-ENOENT)
+#define bpf_perf_event_read_value(map, index, value, size) sim_read_device(value)
 #define bpf_ringbuf_reserve(map, size, flags) sim_map_push(map_of(map))
 #define bpf_ringbuf_submit(notice, flags)
 #define bpf_ringbuf_output(map, value, size, flags) copy(sim_map_push(map_of(map)), value, size)

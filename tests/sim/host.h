@@ -43,7 +43,7 @@ extern const struct sim_model sim_models[SIM_MODELS];
 
 /* What has really happened to a cgroup's own tasks since the monitor started. */
 struct sim_truth {
-    uint64_t numbers[NUMBER_COUNT], faults;
+    uint64_t numbers[NUMBER_COUNT], faults, cycles;
     uint64_t behind[SIM_CGROUPS];
     /* Waiting that the kernel's accounts do not tell from a sleep, or have mixed with older waits.
      */
@@ -109,6 +109,11 @@ void sim_freeze(int task);
 void sim_reclaim(int cpu, bool begins);
 /* `number` is that of interrupts or steal. */
 void sim_take(int cpu, enum hook_number number, uint64_t time);
+
+/* A read of the hardware counter takes this long. */
+#define SIM_READ_TIME 1000
+void sim_share_pmu(bool is_shared);
+uint64_t sim_device_reads(void);
 
 void sim_stop_ticks(int cpu);
 void sim_enable_core_scheduling(int cpu);

@@ -41,16 +41,16 @@ struct sim_cpu {
     struct rq rq;
     struct kernel_cpustat statistics;
     struct sim_task idle, *current;
-    uint64_t faults, ticked_at;
+    uint64_t faults, cycles, time_enabled, time_running;
     bool is_tickless;
 };
 
 extern struct sim {
     const struct sim_model *model;
-    uint64_t seed, now, helper_calls;
+    uint64_t seed, now, helper_calls, device_reads;
     int cpu; /* on which a program runs */
     int cpu_count, cgroup_count, group_count, task_count;
-    bool is_attached, reports_all;
+    bool is_attached, reports_all, shares_pmu, is_reading;
     struct sim_task *waiting, *stalled;
     struct sim_cpu cpus[SIM_CPUS];
     struct sim_group groups[SIM_GROUPS];
@@ -76,3 +76,8 @@ struct hook_stack;
 void sim_stall_for(struct sim_task *task, uint64_t time);
 long sim_copy_stack(const struct task_struct *task, struct hook_stack *stack);
 void sim_name_address(char *name, size_t size, uint64_t address);
+
+/* pmu.c */
+struct bpf_perf_event_value;
+void sim_count_cycles(struct sim_cpu *cpu, uint64_t time);
+long sim_read_device(struct bpf_perf_event_value *value);

@@ -6,6 +6,7 @@ unit_sim_CFLAGS = $(AM_CFLAGS) -fno-strict-aliasing
 unit_sim_LDADD = $(unit_libs)
 unit_sim_SOURCES = \
 	tests/sim/blame.c \
+	tests/sim/counts.c \
 	tests/sim/estimates.c \
 	tests/sim/hook.c \
 	tests/sim/host.h \
@@ -14,6 +15,7 @@ unit_sim_SOURCES = \
 	tests/sim/loader.c \
 	tests/sim/maps.c tests/sim/maps.h \
 	tests/sim/models.c \
+	tests/sim/pmu.c \
 	tests/sim/quotas.c \
 	tests/sim/random_scenes.c \
 	tests/sim/scheduler.c \

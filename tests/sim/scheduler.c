@@ -396,6 +396,7 @@ void sim_pass(uint64_t time)
             if (cpu->current == &cpu->idle)
                 continue;
             truth_of(cpu->current)->numbers[NUMBER_RUN_TIME] += step;
+            sim_count_cycles(cpu, step);
             if (cpu->current->kernel.flags & PF_MEMALLOC)
                 truth_of(cpu->current)->numbers[NUMBER_RECLAIM_TIME] += step;
             if (!cpu->is_tickless && sim.now + CLOCK_LEAD - cpu->rq.clock >= TICK)

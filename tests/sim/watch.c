@@ -210,8 +210,8 @@ const struct sample *watch_sent(enum sample_kind kind, const char *instance, con
 Suite *unit_suite(void)
 {
     Suite *suite = suite_create("simulator");
-    TCase *cases[] = {random_tests(), lasting_tests(), blame_tests(), stall_tests(),
-                      estimate_tests()};
+    TCase *cases[] = {random_tests(), lasting_tests(), blame_tests(),
+                      stall_tests(),  count_tests(),   estimate_tests()};
 
     for (size_t i = 0; i < ARRAY_COUNT(cases); i++) {
         tcase_set_timeout(cases[i], 300);

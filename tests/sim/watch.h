@@ -47,4 +47,4 @@ void watch_take_turns(int first, int count, uint64_t slice, uint64_t time);
     ck_assert_near(watch_number(cgroup, number), sim_truth(cgroup)->numbers[number], slack)
 
 TCase *random_tests(void), *lasting_tests(void), *blame_tests(void), *estimate_tests(void);
-TCase *stall_tests(void);
+TCase *stall_tests(void), *count_tests(void);

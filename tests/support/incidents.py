@@ -61,16 +61,17 @@ def real_time(stage):
 
 
 def culprit_exits(stage):
-    """begin() returns once the hog has used 0.4 s of CPU time and its cgroup is gone."""
-    victim, hog = busy(stage, "victim"), stage.make("hog", weight=900)
-    pids = stage.add(hog, "spin 400 halt")
+    """begin() makes the hog, and returns once that has used 0.4 s of CPU time and is gone."""
+    victim, culprits = busy(stage, "victim"), []
 
     def begin():
+        culprits.append(stage.make("hog", weight=900))
+        pids = stage.add(culprits[0], "spin 400 halt")
         stage.go()
         stage.wait_until_halted(pids)
-        stage.remove(hog)
+        stage.remove(culprits[0])
 
-    return Incident(victim, "wait-others", begin, [hog])
+    return Incident(victim, "wait-others", begin, culprits)
 
 
 def calm(stage):

@@ -11,9 +11,14 @@ from pathlib import Path
 from support import SOURCE
 
 KERNELS = {"6.1": "linux-image-cloud-{}", "6.12": "linux-image-6.12-cloud-{}"}
-OTHER_KERNELS = {"6.1-rt": "linux-image-rt-{}", "5.10": "linux-image-cloud-{}"}
+OTHER_KERNELS = {
+    "6.1-rt": "linux-image-rt-{}",
+    "5.10": "linux-image-cloud-{}",
+    "backports": "linux-image-cloud-{}",
+    "backports-rt": "linux-image-rt-{}",
+}
 # Kernels of another release than this machine's.
-SUITES = {"5.10": "bullseye"}
+SUITES = {"5.10": "bullseye", "backports": "trixie-backports", "backports-rt": "trixie-backports"}
 MODULES = ["virtio_pci", "virtio_blk", "virtio_console", "overlay", "ext4"]
 NETWORK_MODULES = ["virtio_net", "veth"]
 
@@ -68,16 +73,21 @@ class Debian:
         meta = (KERNELS | OTHER_KERNELS)[series].format(self.architecture)
 
         def make(folder):
-            relations = self._apt("apt-cache", "depends", meta, suite=suite).split()
-            package = relations[relations.index("Depends:") + 1]
-            self._apt("apt-get", "download", package, suite=suite, cwd=folder)
-            (archive,) = folder.glob("*.deb")
-            run("dpkg-deb", "--extract", archive, folder / "tree")
+            (package,) = self._depends(meta, "linux-image-", suite)
+            # Newer kernels come in several packages.
+            for each in self._depends(package, ("linux-binary-", "linux-modules-"), suite) or [
+                package
+            ]:
+                self._apt("apt-get", "download", each, suite=suite, cwd=folder)
+                (archive,) = folder.glob("*.deb")
+                run("dpkg-deb", "--extract", archive, folder / "tree")
+                archive.unlink()
             release = package.removeprefix("linux-image-")
-            (folder / f"tree/boot/vmlinuz-{release}").rename(folder / "vmlinuz")
+            if not (folder / "tree/lib").exists():
+                (folder / "tree/lib").symlink_to("usr/lib")
+            next((folder / "tree").rglob("vmlinuz*")).rename(folder / "vmlinuz")
             _copy_modules(folder / "tree", release, modules, folder / "modules")
             shutil.rmtree(folder / "tree")
-            archive.unlink()
 
         name = f"{self.architecture}-linux-{series}{'-network' * network}"
         return self.cache.get(name, make, (meta, modules))
@@ -103,6 +113,12 @@ class Debian:
             make_disk(folder)
 
         return self.cache.get(f"{self.architecture}-{name}", make, sorted(packages))
+
+    def _depends(self, package, prefix, suite):
+        lines = map(str.split, self._apt("apt-cache", "depends", package, suite=suite).splitlines())
+        return [
+            words[1] for words in lines if words[0] == "Depends:" and words[1].startswith(prefix)
+        ]
 
     def _apt(self, tool, *arguments, suite=None, **options):
         listing = self.cache.folder / f"{suite}.list"
