@@ -82,7 +82,7 @@ def test_throttled_time_is_what_cpu_stat_implies(collectd, stage, tasks, depth):
 def test_a_task_that_is_moved_under_one_quota_stays_throttled(collectd, stage):
     limited = stage.make("limited", quota=(5, 100))
     homes = [stage.make(name, limited) for name in "ab"]
-    bystander = busy(stage, "bystander", weight=1)
+    busy(stage, "bystander", weight=1)
     (pid,) = stage.add(homes[0])
     procs = [f"{stage.v1 or home.mount}{home.path}/cgroup.procs" for home in homes]
     with Watch(collectd, stage, [limited], interval=0.5) as watch:
@@ -95,7 +95,7 @@ def test_a_task_that_is_moved_under_one_quota_stays_throttled(collectd, stage):
         watch.kernel(limited, "throttled"),
         0.05,
     )
-    assert watch.growth(bystander, "wait-caused") < 0.05 * waited
+    assert watch.growth(limited, "wait-others") < 0.05 * waited
 
 
 def test_a_throttling_counts_only_from_when_a_task_wakes(collectd, stage):
