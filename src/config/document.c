@@ -12,7 +12,7 @@
     " 'metrics': ['cpus_used'" metrics "]}"
 #define WAIT_EVENTS                                                                                \
     ", 'wait-time', 'wait-throttled', 'wait-others', 'wait-caused', 'stall-time', 'stall-disk', "  \
-    "'stall-memory'"
+    "'stall-memory', 'disk-others'"
 /* cache-misses stands alone so that a PMU without it keeps the other two. */
 #define PMU_EVENTS ", ['cycles', 'instructions'], 'cache-misses'"
 #define PMU_METRICS ", 'ipc', 'cache_mpki'"

@@ -23,10 +23,15 @@ libcore_a_SOURCES += \
 
 bpf_sources = \
 	src/counters/hook/common.h \
+	src/counters/hook/disk/block_types.h \
+	src/counters/hook/disk/devices.h \
+	src/counters/hook/disk/owners.h \
+	src/counters/hook/disk/state.h \
 	src/counters/hook/history.h \
 	src/counters/hook/hook.bpf.c \
 	src/counters/hook/kernel_types.h \
 	src/counters/hook/pairs.h \
+	src/counters/hook/programs/disk.h \
 	src/counters/hook/programs/flush.h \
 	src/counters/hook/programs/migration.h \
 	src/counters/hook/programs/move.h \

@@ -18,6 +18,8 @@ enum number_class {
 
 #define NEEDS_CAUSES (TRAIT(DELAYS) | TRAIT(QUEUES))
 #define NEEDS_STATISTICS (TRAIT(QUEUES) | TRAIT(CPU_STATISTICS) | TRAIT(READS_MEMORY))
+#define NEEDS_DISK (TRAIT(BLOCK) | TRAIT(READS_MEMORY))
+#define NEEDS_DISK_BLAME (NEEDS_DISK | TRAIT(SAFE_ALLOCATOR))
 
 /* A row has the constant, the event's name, whether it is a time or a count, its class, the number
  * that it is a part of, the traits that it needs of the kernel, and its description. One with no
@@ -67,12 +69,12 @@ enum number_class {
       "Time that interrupts took while its tasks were on a CPU")                                   \
     X(STEAL_TIME, "steal-time", TIME, TAKEN, NONE, NEEDS_STATISTICS,                               \
       "Time that the hypervisor took while its tasks were on a CPU")                               \
-    X(DISK_REQUESTS, NULL, COUNT, DISK, NONE, 0, "Requests to block devices")                      \
-    X(DISK_TIME, NULL, TIME, DISK, NONE, 0,                                                        \
+    X(DISK_REQUESTS, "disk-requests", COUNT, DISK, NONE, NEEDS_DISK, "Requests to block devices")  \
+    X(DISK_TIME, "disk-time", TIME, DISK, NONE, NEEDS_DISK,                                        \
       "Time of its block requests, from queueing to completion")                                   \
-    X(DISK_OTHERS, NULL, TIME, DISK_BLAME, NONE, 0,                                                \
+    X(DISK_OTHERS, "disk-others", TIME, DISK_BLAME, NONE, NEEDS_DISK_BLAME,                        \
       "Time that other cgroups' requests added to its own")                                        \
-    X(DISK_CAUSED, NULL, TIME, DISK_BLAME, NONE, 0,                                                \
+    X(DISK_CAUSED, "disk-caused", TIME, DISK_BLAME, NONE, NEEDS_DISK_BLAME,                        \
       "Time that its requests added to other cgroups'")                                            \
     /* These stand in for perf's software events. */                                               \
     X(CLOCK, NULL, TIME, COUNTS, NONE, 0, "cpu-clock and task-clock")                              \

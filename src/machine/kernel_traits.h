@@ -28,6 +28,13 @@
     X(RECLAIM_TRACEPOINTS, "the tracepoints of vmscan", "btf_trace_mm_vmscan_direct_reclaim_end")  \
     /* Its BTF also has to say where they are. */                                                  \
     X(CPU_STATISTICS, "BTF for its per-CPU variables", "kernel_cpustat.cpustat")                   \
+    X(BLOCK, "the block layer's tracepoints",                                                      \
+      "btf_trace_block_getrq", "btf_trace_block_rq_complete", "gendisk.diskseq")                   \
+    X(QUEUE_FEATURES, "Linux 6.11", "queue_limits.features")                                       \
+    X(BIO_CGROUPS, "CONFIG_BLK_CGROUP", "bio.bi_blkg")                                             \
+    X(PAGE_CGROUPS, "CONFIG_MEMCG", "page.memcg_data", "mem_cgroup.css")                           \
+    /* A page names its memory cgroup by way of an obj_cgroup. */                                  \
+    X(PAGE_OBJCG, "Linux 7.1", "obj_cgroup.is_root")                                               \
     /* A hash map can grow in any context, even under a run queue's lock on PREEMPT_RT. */         \
     X(SAFE_ALLOCATOR, "Linux 6.1", "bpf_mem_cache")                                                \
     /* It takes the build of the hook with HOOK_CASTS. */                                          \

@@ -34,11 +34,16 @@ def boot_arm64(store, testrun_uid, tmp_path_factory):
     )
     programs = ["perf.so", "collectd-perf", "workload", "rival"]
 
-    def boot(kernel, files=(), package=None, **hardware):
+    def boot(kernel, files=(), package=None, disks=False, **hardware):
+        """With `disks`, it has all that support.disks needs."""
         files = {f"/guest/{name}": build / name for name in programs} | dict(files)
         disk = debian.root(f"root-{package}", [*packages, package]) if package else root
         folder = tmp_path_factory.mktemp("guest")
-        return Guest(folder, "arm64", debian.kernel(kernel), disk, files, **hardware)
+        if disks:
+            disk = debian.root("root-disks", [*packages, *product.DISK_PACKAGES])
+            files["/guest/slow-file"] = product.cross_build_slow_file(folder, disk / "tree")
+        image = debian.kernel(kernel, "disks" if disks else None)
+        return Guest(folder, "arm64", image, disk, files, **hardware)
 
     return boot
 

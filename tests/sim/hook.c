@@ -30,6 +30,7 @@
 #define bpf_snprintf(name, size, format, address, _)                                               \
     ((void)(format), sim_name_address(name, size, *(address)))
 #define bpf_probe_read_kernel_str(to, size, from) (stpcpy(to, from) - (to) + 1)
+#define bpf_jiffies64() (sim.now >> 22)
 #define bpf_get_smp_processor_id() ((__u32)sim.cpu)
 #define bpf_get_current_task_btf() (&sim.cpus[sim.cpu].current->kernel)
 #define bpf_perf_event_read(map, index) ((void)(index), sim.cpus[sim.cpu].faults)
@@ -78,7 +79,7 @@ static struct sim_map *map_of(void *map)
 {
 #define IS(name) map == &(name) ? &sim_maps.name:
     return IS(cpus) IS(entries) IS(pairs) IS(tasks) IS(spill) IS(listed) IS(chunks) IS(links)
-        IS(spares) IS(notices) IS(stacks) map;
+        IS(spares) IS(notices) IS(stacks) IS(tickets) IS(disks) map;
 }
 
 void sim_add_slice(uint64_t *entry, int kind, uint64_t weight, uint64_t time, uint64_t count)

@@ -1,9 +1,16 @@
 """Disks with a known service time, on this machine or in a guest, and fio's work on them."""
 
+import functools
 import itertools
 import json
+import mmap
+import re
+import shutil
+import subprocess
 from collections import namedtuple
 from contextlib import ExitStack, contextmanager
+
+import pytest
 
 # It serves `channels` requests at a time, each in `microseconds`, and `iops` a second if not 0.
 Model = namedtuple("Model", "channels microseconds iops")
@@ -16,7 +23,25 @@ Work = namedtuple("Work", "requests time syncs sync_time", defaults=[0, 0])
 
 MKFS = {"ext4": "mkfs.ext4 -q -E nodiscard,lazy_itable_init=0", "xfs": "mkfs.xfs -q -K"}
 
+MAP_LOCKED = 0x2000
+
 _numbers = itertools.count()
+
+
+@functools.cache
+def lock_fio_in_memory():
+    """For good, since its cgroup would be charged for reading its code from this machine's disk."""
+    programs = [shutil.which("fio"), shutil.which("sh")]
+    libraries = re.findall(r"/\S+(?= \()", subprocess.check_output(["ldd", *programs], text=True))
+    maps = []
+    for path in {*programs, *libraries}:
+        with open(path) as file:
+            maps.append(mmap.mmap(file.fileno(), 0, mmap.MAP_SHARED | MAP_LOCKED, mmap.PROT_READ))
+    return maps
+
+
+def _is_alive(pid):
+    return f"grep -qs '^State:.[^Z]' /proc/{pid}/status"
 
 
 def statistics(shell, name):
@@ -42,6 +67,11 @@ class Disk:
 
     def __enter__(self):
         with ExitStack() as self.undo:
+            # fio's reports are not to be requests to another disk.
+            self._do(
+                f"mkdir {self.folder}; mount -t tmpfs none {self.folder}",
+                f"umount -l {self.folder}",
+            )
             self._attach(f"{self.folder}/file")
             if self.filesystem:
                 self.shell.run(f"{MKFS[self.filesystem]} {self.path}")
@@ -65,7 +95,9 @@ class Disk:
             echo $!""",
             f"umount -l {file}",
         )
-        self.path = self._do(f"losetup --find --show --direct-io=on {file}", "losetup -d OUTPUT")
+        self.path = self._do(
+            f"/sbin/losetup --find --show --direct-io=on {file}", "/sbin/losetup -d OUTPUT"
+        )
         self.name = self.path.removeprefix("/dev/")
         self.number = self.shell.run(f"cat /sys/block/{self.name}/dev")
 
@@ -85,22 +117,53 @@ class Disk:
         finally:
             self.shell.run(f"kill -CONT {self.server}")
 
-    def control(self, cgroup, iops=None):
-        """Gives a cgroup the io controller, and perhaps a limit of reads and of writes a second.
+    def stack(self, kind):
+        """Puts a device of another kind on top, "loop", "dm" or "md", and gives its path."""
+        if kind == "loop":
+            return self._do(
+                f"/sbin/losetup -f --show --direct-io=on {self.path}", "/sbin/losetup -d OUTPUT"
+            )
+        if kind == "md":
+            build = f"mdadm --build /dev/md0 --quiet --force --level=0 --raid-devices=1 {self.path}"
+            return self._do(f"{build}; echo /dev/md0", "mdadm --quiet --stop OUTPUT")
+        table = f"0 {self.megabytes << 11} linear {self.path} 0"
+        return self._do(
+            f"dmsetup create {self.name} --noudevsync --table '{table}'; echo /dev/dm-0",
+            f"dmsetup remove --noudevsync {self.name}",
+        )
+
+    @contextmanager
+    def writing_back(self):
+        """The kernel's workers write the file system's dirty pages. The block ends when they do."""
+        pid = self.shell.run(f"sync -f {self.mounted} >/dev/null 2>&1 & echo $!")
+        try:
+            yield
+        finally:
+            self.shell.run(f"while {_is_alive(pid)}; do sleep 0.05; done")
+
+    def control(self, cgroup, iops=None, controller="io"):
+        """Gives a cgroup a controller, and perhaps a limit of reads and of writes a second.
 
         Where that is on cgroup v1, the cgroup gets a twin there, which fio() joins.
         """
-        v1 = self.shell.run("awk '$3 == \"cgroup\" && $4 ~ /blkio/ { print $2 }' /proc/mounts")
+        name = {"io": "blkio"}.get(controller, controller)
+        v1 = self.shell.run(
+            f"""awk '$3 == "cgroup" && $4 ~ /{name}/ {{ printf $2 }}' /proc/mounts
+            sed -n 's/^[0-9]*:{name}://p' /proc/self/cgroup"""
+        )
         parts = cgroup.path.strip("/").split("/")
-        if v1:
-            twin = self.twins[cgroup.path] = f"{v1}/{'-'.join(parts)}-{self.name}"
+        if v1.startswith("/") and v1 != "/":
+            twin = f"{v1}/{'-'.join(parts)}-{self.name}"
+            self.twins.setdefault(cgroup.path, []).append(twin)
             self._do(f"mkdir {twin}", f"until rmdir {twin}; do sleep 0.02; done")
             files = [f"{twin}/blkio.throttle.{way}_iops_device" for way in ("read", "write")]
             limit = f"echo {self.number} {iops} | tee {' '.join(files)}"
         else:
+            if controller not in self.shell.run(f"cat {cgroup.mount}/cgroup.subtree_control"):
+                pytest.skip(f"the {controller} controller is not enabled at the top")
             for depth in range(1, len(parts)):
                 above = "/".join([str(cgroup.mount), *parts[:depth]])
-                self.shell.run(f"echo +io >{above}/cgroup.subtree_control")
+                self.shell.run(f"echo +{controller} >{above}/cgroup.subtree_control")
             limit = f"echo {self.number} riops={iops} wiops={iops} >{self._home(cgroup)}/io.max"
         if iops:
             self.shell.run(limit)
@@ -115,10 +178,11 @@ class Disk:
         On a file system, each job has a new file unless it is given a `filename`.
         """
         job = f"job{next(_numbers)}"
-        defaults = {"rw": "randread", "direct": 1, "bs": "4k", "size": "16m", "zero_buffers": 1}
+        defaults = {"rw": "randread", "direct": 1, "bs": "4k", "size": "16m"}
+        defaults |= {"zero_buffers": 1, "invalidate": 0}
         defaults["filename"] = f"{self.mounted}/{job}" if self.filesystem else self.path
         fixed = {"name": job, "thread": 1, "time_based": 1, "runtime": f"{int(seconds * 1000)}ms"}
-        homes = [self._home(cgroup), *join, *filter(None, [self.twins.get(cgroup.path)])]
+        homes = [self._home(cgroup), *join, *self.twins.get(cgroup.path, [])]
         fio = Fio(self.shell, f"{self.folder}/{job}", homes, defaults | options | fixed)
         self.undo.callback(fio.end, "KILL")
         fio.wait_until_begun()
@@ -126,19 +190,24 @@ class Disk:
 
 
 class Fio:
+    """It joins its cgroups once it has laid out its files, so that they get only the work."""
+
     def __init__(self, shell, file, homes, options):
         self.shell, self.file = shell, file
         options = options | {"output": file, "output-format": "json", "group_reporting": 1}
         words = " ".join(f"--{name}={value}" for name, value in options.items())
-        joins = "".join(f"echo $$ >{home}/cgroup.procs; " for home in homes)
-        self.threads = 2 + int(options.get("numjobs", 1))
-        self.pid = shell.run(f"sh -ec '{joins}exec fio {words}' >{file}.log 2>&1 & echo $!")
-        self.is_alive = f"grep -qs '^State:.[^Z]' /proc/{self.pid}/status"
+        joins = "".join(f"echo $PPID >{home}/cgroup.procs && " for home in homes)
+        self.pid = shell.run(
+            f"""cd $(dirname {file})
+            fio {words} --exec_prerun='{joins}: >{file}.begun' >{file}.log 2>&1 & echo $!"""
+        )
+        self.is_alive = _is_alive(self.pid)
 
     def wait_until_begun(self):
         self.shell.run(
-            f"""while {self.is_alive} && [ $(ls /proc/{self.pid}/task | wc -l) -lt {self.threads} ]
-            do sleep 0.02; done"""
+            f"""until [ -e {self.file}.begun ]; do
+                {self.is_alive} || {{ cat {self.file}.log; exit 1; }}; sleep 0.02
+            done"""
         )
 
     def end(self, signal=None):

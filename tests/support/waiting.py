@@ -14,6 +14,18 @@ def assert_near(what, ours, truth, share, slack=0):
     assert ours == pytest.approx(truth, rel=share, abs=slack), what
 
 
+def culprits_of(daemon, victim, plugin="perf_culprit"):
+    """The nanoseconds that the culprit series of a victim stand for, by name."""
+    reads = [point.time for point in daemon.points("perf_health/gauge-up")]
+    seconds = {end: end - start for start, end in zip(reads, reads[1:])}
+    prefix = f"{plugin}-{getattr(victim, 'series', victim)}/gauge-"
+    return {
+        name.removeprefix(prefix): sum(p.value * seconds.get(p.time, 0) for p in points) * 1e9
+        for name, points in daemon.series.items()
+        if name.startswith(prefix)
+    }
+
+
 class Watch:
     """Starts a daemon. The stage's tasks are halted before the block and after it, so that the
     daemon and the kernel's files cover the same work. `cgroups` are those to read the files of."""
@@ -61,15 +73,7 @@ class Watch:
         return self.daemon.total(cgroup, event)
 
     def culprits(self, victim):
-        """The nanoseconds that the culprit series of a victim stand for, by name."""
-        reads = [point.time for point in self.daemon.points("perf_health/gauge-up")]
-        seconds = {end: end - start for start, end in zip(reads, reads[1:])}
-        prefix = f"perf_culprit-{getattr(victim, 'series', victim)}/gauge-"
-        return {
-            name.removeprefix(prefix): sum(p.value * seconds.get(p.time, 0) for p in points) * 1e9
-            for name, points in self.daemon.series.items()
-            if name.startswith(prefix)
-        }
+        return culprits_of(self.daemon, victim)
 
     def culprits_by_read(self):
         """The names that were sent, for each victim and time."""

@@ -79,7 +79,13 @@ static void size_maps(const struct hook_layout *layout, struct hook_bpf *skeleto
     size_map(skeleton->maps.entries, 2 * cpus * settings->entries, settings->width * sizeof(__u64));
     size_map(skeleton->maps.pairs, 2 * cpus * settings->pairs, sizeof(struct hook_pair));
     size_map(skeleton->maps.spill, 1, settings->pairs ? sizeof(struct hook_spill) : sizeof(__u64));
+    size_map(skeleton->maps.tickets, settings->classes & CLASS_BIT(DISK) ? 1 << TICKET_SET_BITS : 0,
+             sizeof(struct ticket_set));
+    size_map(skeleton->maps.disks, settings->classes & CLASS_BIT(DISK_BLAME) ? MOST_DISKS : 0,
+             sizeof(struct disk));
     if (settings->traits & TRAIT(SAFE_ALLOCATOR)) {
+        if (settings->classes & CLASS_BIT(DISK_BLAME))
+            bpf_map__set_map_flags(skeleton->maps.disks, BPF_F_NO_PREALLOC);
         bpf_map__set_map_flags(skeleton->maps.links, BPF_F_NO_PREALLOC);
         bpf_map__set_map_flags(skeleton->maps.tasks, BPF_F_NO_PREALLOC);
         bpf_map__set_map_flags(skeleton->maps.stacks, BPF_F_NO_PREALLOC);
@@ -95,6 +101,8 @@ static void choose_programs(const struct hook_settings *settings, struct hook_bp
     bpf_program__set_autoload(skeleton->progs.on_migrate, follows_waits);
     bpf_program__set_autoload(skeleton->progs.survey, follows_waits);
     bpf_program__set_autoload(skeleton->progs.review, settings->listed);
+    bpf_program__set_autoload(skeleton->progs.on_request, settings->classes & CLASS_BIT(DISK));
+    bpf_program__set_autoload(skeleton->progs.on_completion, settings->classes & CLASS_BIT(DISK));
     bpf_program__set_autoload(skeleton->progs.name_address, settings->classes & CLASS_BIT(STALLS));
     bpf_program__set_autoload(skeleton->progs.on_reclaim, settings->classes & CLASS_BIT(RECLAIM));
     bpf_program__set_autoload(skeleton->progs.on_reclaimed, settings->classes & CLASS_BIT(RECLAIM));

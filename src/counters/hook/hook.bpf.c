@@ -1,5 +1,6 @@
 /* The hook: all BPF programs. It is compiled with and without HOOK_CASTS, as libbpf 1.1 cannot load
  * a call of a kernel function that is missing, and natively for the simulator. */
+#include "counters/hook/programs/disk.h"
 #include "counters/hook/programs/flush.h"
 #include "counters/hook/programs/migration.h"
 #include "counters/hook/programs/move.h"

@@ -51,6 +51,8 @@ struct cgroup {
     struct cgroup_subsys_state self;
     struct kernfs_node *kn;
     struct cgroup_root *root;
+    int level;
+    struct list_head cset_links;
 } RELOCATED;
 
 struct css_set {

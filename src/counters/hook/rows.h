@@ -24,14 +24,17 @@ static __always_inline int perf_controller(void)
     return bpf_core_enum_value(enum cgroup_subsys_id, perf_event_cgrp_id);
 }
 
-static __always_inline struct cgroup *cgroup_of(const struct task_struct *task, bool is_known)
+static __always_inline struct cgroup *cgroup_of_set(const struct css_set *set, bool is_known)
 {
-    struct css_set *set = FIELD(is_known, task, cgroups);
-
     if (!settings.cgroup_v1)
         return FIELD(is_known, set, dfl_cgrp);
     struct cgroup_subsys_state *state = FIELD(is_known, set, subsys[perf_controller()]);
     return FIELD(is_known, state, cgroup);
+}
+
+static __always_inline struct cgroup *cgroup_of(const struct task_struct *task, bool is_known)
+{
+    return cgroup_of_set(FIELD(is_known, task, cgroups), is_known);
 }
 
 static __always_inline __u64 id_of(const struct cgroup *cgroup, bool is_known)

@@ -7,6 +7,7 @@
 
 #include <linux/types.h>
 
+#include "counters/hook/disk/state.h"
 #include "events/numbers.h"
 
 #define HOOK_MAX_COUNTERS 512
@@ -326,6 +327,8 @@ struct hook_cpu {
     struct hook_history history;
     struct hook_wait waits[WAIT_PLACES];
     struct hook_effort effort;
+    struct completion completion; /* this and the next are on_completion's */
+    struct hook_pair disk_pair;
     struct hook_throttling throttlings[HOOK_THROTTLINGS];
     struct hook_sampling sampling;
     struct cached_handle {

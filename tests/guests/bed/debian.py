@@ -20,7 +20,10 @@ OTHER_KERNELS = {
 # Kernels of another release than this machine's.
 SUITES = {"5.10": "bullseye", "backports": "trixie-backports", "backports-rt": "trixie-backports"}
 MODULES = ["virtio_pci", "virtio_blk", "virtio_console", "overlay", "ext4"]
-NETWORK_MODULES = ["virtio_net", "veth"]
+MORE_MODULES = {
+    "network": ["virtio_net", "veth"],
+    "disks": ["loop", "fuse", "crc32c_generic", "xfs", "dm-mod", "raid0"],
+}
 
 
 def run(*command, **options):
@@ -67,9 +70,9 @@ class Debian:
     def __init__(self, cache, architecture, session):
         self.cache, self.architecture, self.session = cache, architecture, session
 
-    def kernel(self, series, network=False):
+    def kernel(self, series, more=None):
         """A folder with the newest `vmlinuz` of a series, and `modules` in the order to load."""
-        suite, modules = SUITES.get(series), MODULES + NETWORK_MODULES * network
+        suite, modules = SUITES.get(series), MODULES + MORE_MODULES.get(more, [])
         meta = (KERNELS | OTHER_KERNELS)[series].format(self.architecture)
 
         def make(folder):
@@ -89,7 +92,7 @@ class Debian:
             _copy_modules(folder / "tree", release, modules, folder / "modules")
             shutil.rmtree(folder / "tree")
 
-        name = f"{self.architecture}-linux-{series}{'-network' * network}"
+        name = "-".join(filter(None, [self.architecture, "linux", series, more]))
         return self.cache.get(name, make, (meta, modules))
 
     def root(self, name, packages, install=False):

@@ -110,7 +110,7 @@ class Cluster:
 
     def __init__(self, debian, folder, kernel, programs, packages):
         self.folder, self.programs = folder, programs
-        self.kernel = debian.kernel(kernel, network=True)
+        self.kernel = debian.kernel(kernel, "network")
         self.root = folder / "node"
         run("cp", "-a", debian.root("node", PACKAGES, install=True), self.root)
         self.busybox = self.root / "tree/bin/busybox"

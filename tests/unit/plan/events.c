@@ -144,13 +144,14 @@ START_TEST(the_built_in_set_shrinks_silently_without_a_pmu)
     rig_use("skylakex");
     rig_plan(NULL);
     ck_assert_uint_eq(rig.plan->group_count, 3);
-    ck_assert_uint_eq(rig.plan->counter_count, 12);
+    ck_assert_uint_eq(rig.plan->counter_count, 16);
     ck_assert_str_eq(rig_metrics(SCOPE_CGROUP), "cpus_used wait_percent ipc cache_mpki");
 
     rig_remove_pmu("cpu");
     rig_plan(NULL);
     ck_assert_str_eq(rig_counts(), "cpu-clock context-switches cpu-migrations page-faults "
-                                   "wait-time wait-throttled wait-others wait-caused");
+                                   "wait-time wait-throttled wait-others wait-caused stall-time "
+                                   "stall-disk stall-memory disk-others");
     ck_assert_str_eq(rig_metrics(SCOPE_ROOT), "cpus_used wait_percent");
     ck_assert_uint_eq(rig.log.warnings + rig.plan->groups_unsupported + rig.plan->metrics_dropped,
                       0);

@@ -1,0 +1,133 @@
+/* What is known of each block device: whose requests it has served lately, and how long a request
+ * takes there when it has the device to itself.
+ *
+ * All CPUs share this. They write it at most once in DISK_GRAIN, and with no lock: when two meet,
+ * one sample is lost. */
+#pragma once
+
+#include "counters/hook/common.h"
+
+#define DISK_GRAIN 32000ULL
+
+/* A device that completes nothing for so long hangs, and that is nobody's fault. */
+#define DISK_HANG 250000000
+/* No disk takes longer for a small request. */
+#define SLOWEST_ALONE 30000000
+/* The owner of a flush, until the request that asked for it completes. */
+#define UNCLAIMED (~0ULL)
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(key_size, sizeof(__u32));
+} disks SEC(".maps");
+
+static const struct disk new_disk;
+
+#define TURN(disk, number) (&(disk)->turns[(number) & (DISK_TURNS - 1)])
+
+static __always_inline struct disk *disk_find(__u32 device, __u64 medium)
+{
+    struct disk *disk = bpf_map_lookup_elem(&disks, &device);
+
+    if (disk && disk->medium == medium)
+        return disk;
+    if (bpf_map_update_elem(&disks, &device, &new_disk, BPF_ANY) != 0)
+        return NULL;
+    disk = bpf_map_lookup_elem(&disks, &device);
+    if (disk)
+        disk->medium = medium;
+    return disk;
+}
+
+/* Reads, writes, other operations and flushes, each up to 8 kB, 32 kB and so on. A kind that is new
+ * takes at most four times as long as the next smaller. */
+static __always_inline struct disk_pace *disk_pace(struct disk *disk, __u32 operation, __u32 bytes)
+{
+    __u32 size = (bytes > 8 << 10) + (bytes > 32 << 10) + (bytes > 128 << 10) + (bytes > 512 << 10);
+    __u64 kind = (bytes ? MIN(operation, 2) : 3) * DISK_SIZES + size;
+
+    barrier_var(kind);
+    if (kind >= DISK_KINDS)
+        return NULL;
+    struct disk_pace *pace = &disk->paces[kind];
+    if (!pace->alone) {
+        __u64 smaller = size && kind ? pace[-1].alone : 0;
+
+        pace->alone = MIN(4 * smaller ?: ALL, SLOWEST_ALONE * (bytes ? size + 1 : 4ULL));
+    }
+    return pace;
+}
+
+static __always_inline __u64 moved_toward(__u64 average, __u64 sample, __u64 weight)
+{
+    return (average * (weight - 1) + sample) / weight;
+}
+
+/* A request has been alone only if none has overlapped another for long. To ask that of its own
+ * life alone would pick the quick ones of a busy device. */
+static __always_inline void disk_learn(struct disk *disk, struct disk_pace *pace, __u64 start,
+                                       __u64 now)
+{
+    __u64 time = now - start, gap = less(now, MAX(start, disk->completed));
+
+    if (gap > DISK_HANG) {
+        disk->completed = now;
+        return;
+    }
+    pace->samples += pace->samples < 16;
+    pace->recent = moved_toward(pace->recent, time, pace->samples);
+    if (start < disk->completed || !disk->completed) {
+        disk->overlapped = now;
+        disk->gap = moved_toward(disk->gap, gap, 16);
+        disk->gap_deviation =
+            moved_toward(disk->gap_deviation, less(gap, disk->gap) + less(disk->gap, gap), 32);
+    } else if (start > disk->overlapped + 16 * pace->recent) {
+        pace->alone_samples += pace->alone_samples < 64;
+        pace->alone = moved_toward(pace->alone, time, pace->alone_samples);
+    }
+    if (pace->samples >= 16)
+        pace->alone = MIN(pace->alone, 2 * pace->recent);
+    disk->completed = now;
+}
+
+/* How much longer a request took than it would have alone. */
+static __always_inline __u64 disk_delay(const struct disk *disk, const struct disk_pace *pace,
+                                        __u64 time)
+{
+    /* A device that was never seen at rest shows its limit by completing requests at a steady
+     * beat, however many wait. One with room completes them as they come. */
+    if (!pace->alone_samples && disk->gap > 4 * DISK_GRAIN && 2 * pace->recent > 5 * disk->gap &&
+        10 * disk->gap_deviation < 3 * disk->gap)
+        return less(time, MIN(disk->gap, pace->alone));
+    /* Some requests are slow by chance. They are delayed only if their kind is, on average. */
+    return 4 * moved_toward(pace->recent, time, 16) > 5 * pace->alone ? less(time, pace->alone) : 0;
+}
+
+static __always_inline void disk_add_turn(struct disk *disk, __u64 owner, __u64 start, __u64 now)
+{
+    __u64 latest = disk->latest;
+    struct disk_turn *last = TURN(disk, latest);
+    __u64 begin = MAX(start, last->end);
+
+    if (now < last->end + DISK_GRAIN)
+        return;
+    if (now - begin > DISK_HANG)
+        owner = 0;
+    if (owner == last->owner && begin == last->end) {
+        last->end = now;
+        return;
+    }
+    *TURN(disk, latest + 1) = (struct disk_turn){begin, now, owner};
+    disk->latest = latest + 1;
+}
+
+/* Whom the device served at a moment; 0 if nobody. */
+static __always_inline __u64 disk_served(const struct disk *disk, __u64 moment)
+{
+    __u64 number = disk->latest;
+
+    for (__u64 step = DISK_TURNS / 2; step; step /= 2)
+        number -= step & (__u64)((__s64)(moment - TURN(disk, number - step)->end) >> 63);
+    const struct disk_turn *turn = TURN(disk, number);
+    return moment >= turn->begin && turn->owner != UNCLAIMED ? turn->owner : 0;
+}

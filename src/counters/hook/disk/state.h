@@ -1,0 +1,54 @@
+/* What the disk programs keep in maps, which user space only makes room for. */
+#pragma once
+
+#include <linux/types.h>
+
+#define TICKET_SET_BITS 12
+#define TICKET_WAYS 4
+#define MOST_DISKS 4096
+#define DISK_TURNS 128
+#define DISK_SIZES 5
+#define DISK_KINDS (4ULL * DISK_SIZES)
+
+/* What the submitter of a request knows, and the request does not. */
+struct ticket {
+    __u64 key;
+    __u64 owner;  /* 0 for a kernel thread */
+    __u64 issued; /* only if the kernel does not time the request */
+    __u64 jiffy : 63;
+    __u64 is_passed_on : 1; /* by a loop device, on which it is counted */
+};
+
+struct ticket_set {
+    struct ticket ways[TICKET_WAYS];
+};
+
+/* The request that a CPU is completing. The stack has no room for it. */
+struct completion {
+    __u64 owner;   /* 0 for a step of another request */
+    __u64 culprit; /* for the time that it took of the device */
+    __u64 start, now, medium;
+    __u32 device, operation, bytes, is_counted;
+    struct ticket ticket;
+};
+
+/* The time up to a completion, from the one before or from the request's start. */
+struct disk_turn {
+    __u64 begin, end, owner;
+};
+
+/* Moving averages of the time of one kind of request. */
+struct disk_pace {
+    __u64 recent;
+    __u64 alone; /* an upper bound until it has samples */
+    __u32 samples, alone_samples;
+};
+
+struct disk {
+    __u64 medium; /* which changes when the device's number is used again */
+    __u64 completed, overlapped;
+    __u64 gap, gap_deviation; /* between completions, while requests overlap */
+    __u64 latest;             /* the number of a turn */
+    struct disk_pace paces[DISK_KINDS];
+    struct disk_turn turns[DISK_TURNS];
+};
