@@ -75,7 +75,7 @@ def test_a_device_without_statistics_is_timed_all_the_same(watch, cgroup, disks)
 
 def test_a_request_through_two_devices_counts_once(watch, cgroup, disks, kind="loop"):
     disk, job = disks(SERIAL), cgroup.make("job")
-    if kind == "loop":
+    if disk.can_control(job):
         disk.control(job)  # so that the kernel tells whose the lower request is
     upper, daemon = disk.stack(kind), watch()
     counted = upper.removeprefix("/dev/") if kind == "loop" else disk.name
@@ -122,7 +122,9 @@ def test_writeback_is_blamed_on_whoever_dirtied_the_pages(watch, cgroup, disks, 
     victim, writer = map(cgroup.make, ["victim", "writer"])
     disk = disks(SERIAL, filesystem)
     disk.set("wbt_lat_usec", 0)  # which would protect the victim
-    disk.control(writer, controller="memory")
+    is_known = disk.can_control(writer, "memory")
+    if is_known:
+        disk.control(writer, controller="memory")
     daemon = watch()
     alone = disk.fio(victim, 0.4, filename=disk.path).wait()
     # It stays, because a cgroup of v1 is known by its tasks.
@@ -132,7 +134,8 @@ def test_writeback_is_blamed_on_whoever_dirtied_the_pages(watch, cgroup, disks, 
         gained = gain(disk.fio(victim, 1.2, filename=disk.path).wait(), alone)
     daemon.settle()
     assert_near("disk-others", daemon.total(victim, "disk-others"), gained, 0.25)
-    assert_near("the writer", culprits(daemon, victim)[writer.series], gained, 0.25)
+    culprit = writer.series if is_known else "root"
+    assert_near(culprit, culprits(daemon, victim)[culprit], gained, 0.25)
 
 
 @variants("iops", 100, None)

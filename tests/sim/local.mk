@@ -6,7 +6,9 @@ unit_sim_CFLAGS = $(AM_CFLAGS) -fno-strict-aliasing
 unit_sim_LDADD = $(unit_libs)
 unit_sim_SOURCES = \
 	tests/sim/blame.c \
+	tests/sim/block.c tests/sim/block.h \
 	tests/sim/counts.c \
+	tests/sim/disks.c \
 	tests/sim/estimates.c \
 	tests/sim/hook.c \
 	tests/sim/host.h \

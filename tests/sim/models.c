@@ -5,9 +5,12 @@
 #define BASE                                                                                       \
     (TRAIT(LOOPS) | TRAIT(DELAYS) | TRAIT(QUEUES) | TRAIT(QUOTAS) | TRAIT(QUOTA_CLOCK) |           \
      TRAIT(SAFE_ALLOCATOR) | TRAIT(READS_TIMES) | TRAIT(READS_MEMORY) | TRAIT(CORE_SCHEDULING) |   \
-     TRAIT(RECLAIM_TRACEPOINTS) | TRAIT(CPU_STATISTICS))
-#define OF_6_12 (BASE | TRAIT(WALL_QUOTA_CLOCK) | TRAIT(DELAYED_DEQUEUE) | TRAIT(SCHED_EXT))
-#define OF_7_3 (OF_6_12 | TRAIT(TASK_THROTTLING))
+     TRAIT(RECLAIM_TRACEPOINTS) | TRAIT(CPU_STATISTICS) | TRAIT(BLOCK) | TRAIT(BIO_CGROUPS) |      \
+     TRAIT(PAGE_CGROUPS))
+#define OF_6_12                                                                                    \
+    (BASE | TRAIT(WALL_QUOTA_CLOCK) | TRAIT(DELAYED_DEQUEUE) | TRAIT(SCHED_EXT) |                  \
+     TRAIT(QUEUE_FEATURES))
+#define OF_7_3 (OF_6_12 | TRAIT(TASK_THROTTLING) | TRAIT(PAGE_OBJCG))
 
 const struct sim_model sim_models[SIM_MODELS] = {
     [LINUX_6_1] = {"6.1", .traits = BASE},

@@ -56,7 +56,8 @@ int sim_mkdir(int parent, const char *name, uint64_t id)
     made->kernel =
         (struct cgroup){{&made->kernel, sim.cgroup_count ? &sim.cgroups[parent].kernel.self : NULL},
                         &made->node,
-                        .root = &hierarchy};
+                        .root = &hierarchy,
+                        .level = sim.cgroup_count ? sim.cgroups[parent].kernel.level + 1 : 0};
     made->set.dfl_cgrp = &made->kernel;
     fire(on_mkdir, 0, &made->kernel, NULL, NULL);
     return sim.cgroup_count++;

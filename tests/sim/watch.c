@@ -11,7 +11,8 @@ struct sim_watch watch;
 
 static char document[] =
     "{'events': ['cpu-clock', 'context-switches', 'page-faults', 'run-time', 'wait-time', 'waits',"
-    " 'wait-throttled', 'wait-self', 'wait-others', 'wait-idle', 'wait-caused']}";
+    " 'wait-throttled', 'wait-self', 'wait-others', 'wait-idle', 'wait-caused',"
+    " 'disk-others']}";
 
 /* Counters that open and run. The hook reads the simulator's own. */
 static unsigned members[256];
@@ -185,14 +186,19 @@ uint64_t watch_number(int cgroup, enum hook_number number)
     return node ? node->own[number] : 0;
 }
 
-uint64_t watch_behind(int victim, int culprit)
+uint64_t watch_lost(enum blame_kind kind, int victim, int culprit)
 {
     const struct frame_node *node = frame_find(watch.sum, sim_id(victim));
 
     for (size_t i = 0; node && i < node->pair_count; i++)
-        if (node->pairs[i].kind == BLAME_CPU && node->pairs[i].culprit->who.id == sim_id(culprit))
+        if (node->pairs[i].kind == kind && node->pairs[i].culprit->who.id == sim_id(culprit))
             return node->pairs[i].time;
     return 0;
+}
+
+uint64_t watch_behind(int victim, int culprit)
+{
+    return watch_lost(BLAME_CPU, victim, culprit);
 }
 
 const struct sample *watch_sent(enum sample_kind kind, const char *instance, const char *name)
@@ -210,8 +216,8 @@ const struct sample *watch_sent(enum sample_kind kind, const char *instance, con
 Suite *unit_suite(void)
 {
     Suite *suite = suite_create("simulator");
-    TCase *cases[] = {random_tests(), lasting_tests(), blame_tests(),
-                      stall_tests(),  count_tests(),   estimate_tests()};
+    TCase *cases[] = {random_tests(), lasting_tests(),  blame_tests(), stall_tests(),
+                      count_tests(),  estimate_tests(), disk_tests()};
 
     for (size_t i = 0; i < ARRAY_COUNT(cases); i++) {
         tcase_set_timeout(cases[i], 300);

@@ -25,6 +25,7 @@ void watch_stop(void);
 
 /* Of a cgroup's own tasks, in all frames so far. */
 uint64_t watch_number(int cgroup, enum hook_number number);
+uint64_t watch_lost(enum blame_kind kind, int victim, int culprit);
 uint64_t watch_behind(int victim, int culprit);
 
 /* Of the last report; NULL if it was not sent. */
@@ -48,3 +49,4 @@ void watch_take_turns(int first, int count, uint64_t slice, uint64_t time);
 
 TCase *random_tests(void), *lasting_tests(void), *blame_tests(void), *estimate_tests(void);
 TCase *stall_tests(void), *count_tests(void);
+TCase *disk_tests(void);

@@ -141,26 +141,33 @@ class Disk:
         finally:
             self.shell.run(f"while {_is_alive(pid)}; do sleep 0.05; done")
 
+    def _own_v1_folder(self, controller):
+        name = {"io": "blkio"}.get(controller, controller)
+        return self.shell.run(
+            f"""mount=$(awk '$3 == "cgroup" && $4 ~ /{name}/ {{ print $2; exit }}' /proc/mounts)
+            [ -z "$mount" ] || sed -n "s|^[0-9]*:{name}:|$mount|p" /proc/self/cgroup"""
+        )
+
+    def can_control(self, cgroup, controller="io"):
+        enabled = self.shell.run(f"cat {cgroup.mount}/cgroup.subtree_control").split()
+        return controller in enabled or bool(self._own_v1_folder(controller))
+
     def control(self, cgroup, iops=None, controller="io"):
         """Gives a cgroup a controller, and perhaps a limit of reads and of writes a second.
 
         Where that is on cgroup v1, the cgroup gets a twin there, which fio() joins.
         """
-        name = {"io": "blkio"}.get(controller, controller)
-        v1 = self.shell.run(
-            f"""awk '$3 == "cgroup" && $4 ~ /{name}/ {{ printf $2 }}' /proc/mounts
-            sed -n 's/^[0-9]*:{name}://p' /proc/self/cgroup"""
-        )
+        if not self.can_control(cgroup, controller):
+            pytest.skip(f"the {controller} controller is not enabled at the top")
+        v1 = self._own_v1_folder(controller)
         parts = cgroup.path.strip("/").split("/")
-        if v1.startswith("/") and v1 != "/":
+        if v1:
             twin = f"{v1}/{'-'.join(parts)}-{self.name}"
             self.twins.setdefault(cgroup.path, []).append(twin)
             self._do(f"mkdir {twin}", f"until rmdir {twin}; do sleep 0.02; done")
             files = [f"{twin}/blkio.throttle.{way}_iops_device" for way in ("read", "write")]
             limit = f"echo {self.number} {iops} | tee {' '.join(files)}"
         else:
-            if controller not in self.shell.run(f"cat {cgroup.mount}/cgroup.subtree_control"):
-                pytest.skip(f"the {controller} controller is not enabled at the top")
             for depth in range(1, len(parts)):
                 above = "/".join([str(cgroup.mount), *parts[:depth]])
                 self.shell.run(f"echo +{controller} >{above}/cgroup.subtree_control")

@@ -39,6 +39,16 @@ static __always_inline struct disk *disk_find(__u32 device, __u64 medium)
     return disk;
 }
 
+static __always_inline bool was_seen_alone(const struct disk_pace *pace)
+{
+    return pace->alone_samples >= 8;
+}
+
+static __always_inline __u64 time_alone(const struct disk_pace *pace)
+{
+    return was_seen_alone(pace) ? MIN(pace->alone, 2 * pace->steady) : pace->bound;
+}
+
 /* Reads, writes, other operations and flushes, each up to 8 kB, 32 kB and so on. A kind that is new
  * takes at most four times as long as the next smaller. */
 static __always_inline struct disk_pace *disk_pace(struct disk *disk, __u32 operation, __u32 bytes)
@@ -50,12 +60,17 @@ static __always_inline struct disk_pace *disk_pace(struct disk *disk, __u32 oper
     if (kind >= DISK_KINDS)
         return NULL;
     struct disk_pace *pace = &disk->paces[kind];
-    if (!pace->alone) {
-        __u64 smaller = size && kind ? pace[-1].alone : 0;
+    if (!pace->bound) {
+        __u64 smaller = size && kind ? time_alone(pace - 1) : 0;
 
-        pace->alone = MIN(4 * smaller ?: ALL, SLOWEST_ALONE * (bytes ? size + 1 : 4ULL));
+        pace->bound = MIN(4 * smaller ?: ALL, SLOWEST_ALONE * (bytes ? size + 1 : 4ULL));
     }
     return pace;
+}
+
+static __always_inline __u64 distance(__u64 a, __u64 b)
+{
+    return a > b ? a - b : b - a;
 }
 
 static __always_inline __u64 moved_toward(__u64 average, __u64 sample, __u64 weight)
@@ -74,19 +89,21 @@ static __always_inline void disk_learn(struct disk *disk, struct disk_pace *pace
         disk->completed = now;
         return;
     }
-    pace->samples += pace->samples < 16;
-    pace->recent = moved_toward(pace->recent, time, pace->samples);
+    pace->samples += pace->samples < 128;
+    pace->recent = moved_toward(pace->recent, time, MIN(pace->samples, 16));
+    pace->steady = moved_toward(pace->steady, time, pace->samples);
     if (start < disk->completed || !disk->completed) {
         disk->overlapped = now;
         disk->gap = moved_toward(disk->gap, gap, 16);
-        disk->gap_deviation =
-            moved_toward(disk->gap_deviation, less(gap, disk->gap) + less(disk->gap, gap), 32);
-    } else if (start > disk->overlapped + 16 * pace->recent) {
+        disk->gap_deviation = moved_toward(disk->gap_deviation, distance(gap, disk->gap), 32);
+    } else if (start > disk->overlapped + 16 * pace->recent + 128 * DISK_GRAIN) {
         pace->alone_samples += pace->alone_samples < 64;
         pace->alone = moved_toward(pace->alone, time, pace->alone_samples);
+        pace->alone_deviation =
+            moved_toward(pace->alone_deviation, distance(time, pace->alone), pace->alone_samples);
     }
-    if (pace->samples >= 16)
-        pace->alone = MIN(pace->alone, 2 * pace->recent);
+    if (pace->samples >= 128)
+        pace->bound = MIN(pace->bound, 2 * pace->steady);
     disk->completed = now;
 }
 
@@ -94,13 +111,18 @@ static __always_inline void disk_learn(struct disk *disk, struct disk_pace *pace
 static __always_inline __u64 disk_delay(const struct disk *disk, const struct disk_pace *pace,
                                         __u64 time)
 {
+    __u64 alone = time_alone(pace);
+
     /* A device that was never seen at rest shows its limit by completing requests at a steady
      * beat, however many wait. One with room completes them as they come. */
-    if (!pace->alone_samples && disk->gap > 4 * DISK_GRAIN && 2 * pace->recent > 5 * disk->gap &&
+    if (!was_seen_alone(pace) && disk->gap > 4 * DISK_GRAIN && 2 * pace->recent > 5 * disk->gap &&
         10 * disk->gap_deviation < 3 * disk->gap)
-        return less(time, MIN(disk->gap, pace->alone));
-    /* Some requests are slow by chance. They are delayed only if their kind is, on average. */
-    return 4 * moved_toward(pace->recent, time, 16) > 5 * pace->alone ? less(time, pace->alone) : 0;
+        return less(time, MIN(disk->gap, alone));
+    /* Some requests are slow by chance. They are delayed only if their kind is on average, and by
+     * more than the error in what is known of it. */
+    __u64 usual = alone + alone / 4 + pace->alone_deviation / 2 +
+                  16 * pace->alone_deviation / (pace->alone_samples + 1);
+    return moved_toward(pace->recent, time, 16) > usual ? less(time, alone) : 0;
 }
 
 static __always_inline void disk_add_turn(struct disk *disk, __u64 owner, __u64 start, __u64 now)

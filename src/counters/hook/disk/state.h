@@ -39,8 +39,9 @@ struct disk_turn {
 
 /* Moving averages of the time of one kind of request. */
 struct disk_pace {
-    __u64 recent;
-    __u64 alone; /* an upper bound until it has samples */
+    __u64 recent, steady; /* over 16 and 128 requests */
+    __u64 alone, alone_deviation;
+    __u64 bound; /* on the time alone, for as long as that has too few samples */
     __u32 samples, alone_samples;
 };
 

@@ -81,9 +81,9 @@ __noinline int follow_device(void)
     struct disk_pace *pace = done->owner ? disk_pace(disk, done->operation, done->bytes) : NULL;
     if (!pace || done->start == done->now)
         return 0;
+    __u64 delay = done->is_counted ? disk_delay(disk, pace, done->now - done->start) : 0;
     if (done->now >= disk->completed + DISK_GRAIN)
         disk_learn(disk, pace, done->start, done->now);
-    __u64 delay = done->is_counted ? disk_delay(disk, pace, done->now - done->start) : 0;
     blame_delay(state, disk, MIN(delay, counted_time(done)));
     return 0;
 }

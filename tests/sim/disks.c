@@ -1,0 +1,220 @@
+/* Block requests. Blame is held to the experiment: the victim runs with and without the culprit. */
+#include <stdio.h>
+
+#include "block.h"
+#include "watch.h"
+
+#define MICROSECOND (MILLISECOND / 1000)
+#define SEEDS 5
+
+static const int kernels[] = {LINUX_6_1, LINUX_6_12, LINUX_7_3};
+
+/* Those that a flood fills. The first two have a steady beat then. */
+static const struct sim_disk limited[] = {
+    {1, .service = 2 * MILLISECOND},
+    {64, MILLISECOND, .spacing = SECOND / 3000},
+    {1, 5 * MILLISECOND, .varies = true},
+    {4, 100 * MICROSECOND, .varies = true},
+    {1, 500 * MICROSECOND, .is_untimed = true},
+};
+
+static const struct sim_disk roomy[] = {
+    {64, .service = 2 * MILLISECOND},
+    {64, 2 * MILLISECOND, .varies = true},
+    {64, 100 * MICROSECOND, .varies = true},
+    {64, 10 * MILLISECOND, .varies = true},
+};
+
+static int victim, first, second;
+
+static void set_up(struct sim_disk disk, uint64_t seed)
+{
+    watch_boot(&sim_models[kernels[seed % ARRAY_COUNT(kernels)]], 2, seed);
+    victim = watch_mkdir("victim");
+    first = watch_mkdir("first");
+    second = watch_mkdir("second");
+    sim_clear_disks();
+    sim_set_disk(0, disk);
+}
+
+static int start(int cgroup, int depth)
+{
+    return sim_start_load((struct sim_load){.cgroup = cgroup, .depth = depth});
+}
+
+static uint64_t truth(enum hook_number number)
+{
+    return sim_truth(victim)->numbers[number];
+}
+
+static uint64_t behind(int culprit)
+{
+    return watch_lost(BLAME_DISK, victim, culprit);
+}
+
+/* The victim's mean time for a request, over a while. */
+static uint64_t measure(uint64_t time)
+{
+    uint64_t requests = truth(NUMBER_DISK_REQUESTS), before = truth(NUMBER_DISK_TIME);
+
+    sim_serve(time);
+    watch_report();
+    return (truth(NUMBER_DISK_TIME) - before) / (truth(NUMBER_DISK_REQUESTS) - requests);
+}
+
+/* What the victim's requests have taken beyond that mean. */
+static uint64_t gain(uint64_t alone)
+{
+    return truth(NUMBER_DISK_TIME) - truth(NUMBER_DISK_REQUESTS) * alone;
+}
+
+START_TEST(requests_of_every_kind_count_once_and_both_sides_balance)
+{
+    int cgroups[6];
+
+    for (uint64_t seed = 40 * (uint64_t)_i; seed < 40 * (uint64_t)_i + 40; seed++) {
+        uint64_t others = 0, caused = 0;
+
+        set_up(limited[seed % ARRAY_COUNT(limited)], seed);
+        sim_set_disk(1, roomy[seed % ARRAY_COUNT(roomy)]);
+        watch_start();
+        for (int i = 0; i < 6; i++)
+            cgroups[i] = sim_mkdir(i > 2 ? cgroups[i - 3] : 0, (char[]){(char)('a' + i), 0}, 0);
+        for (int i = 0; i < 12; i++)
+            sim_start_load((struct sim_load){(int)sim_random(2), cgroups[sim_random(6)],
+                                             1 + (int)sim_random(8), sim_random(MILLISECOND),
+                                             (enum sim_io)sim_random(IO_KINDS)});
+        for (int i = 0; i < 5; i++) {
+            sim_serve(sim_random(40 * MILLISECOND));
+            (i % 2 ? watch_sample : watch_report)();
+        }
+        for (const int *each = cgroups; each < cgroups + 6; each++) {
+            ck_assert_true(*each, NUMBER_DISK_REQUESTS, 0);
+            ck_assert_true(*each, NUMBER_DISK_TIME, 0);
+            ck_assert_uint_le(watch_number(*each, NUMBER_DISK_OTHERS),
+                              watch_number(*each, NUMBER_DISK_TIME));
+            others += watch_number(*each, NUMBER_DISK_OTHERS);
+            caused += watch_number(*each, NUMBER_DISK_CAUSED);
+        }
+        ck_assert_near(caused, others, 0);
+        ck_assert_near(watch_number(0, NUMBER_DISK_TIME), 0, 0);
+    }
+}
+END_TEST
+
+START_TEST(two_floods_share_what_the_victim_lost)
+{
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        uint64_t time = 2000 * limited[_i].service;
+
+        set_up(limited[_i], seed);
+        watch_start();
+        start(victim, 1 + (int)seed % 2);
+        uint64_t alone = measure(time / 4);
+        start(first, 24);
+        start(second, 8);
+        measure(2 * time);
+
+        /* With two requests at a time, the victim is never seen alone. */
+        uint64_t gained = gain(alone), slack = gained / (seed % 2 ? 4 : 10);
+        ck_assert_near(watch_number(victim, NUMBER_DISK_OTHERS), gained, slack);
+        ck_assert_near(behind(first), gained * 3 / 4, slack * 3 / 4);
+        ck_assert_near(behind(second), gained / 4, gained / 16);
+        ck_assert(watch_sent(SAMPLE_DISK_CULPRIT, "victim", "first"));
+    }
+}
+END_TEST
+
+START_TEST(a_flood_from_before_the_start_is_blamed_from_then_on)
+{
+    set_up(limited[_i], 1);
+    start(victim, 1);
+    start(first, _i < 2 ? 16 : 64);
+    sim_serve(SECOND);
+    watch_start();
+    measure(5 * SECOND);
+
+    uint64_t gained = gain(limited[_i].service);
+    ck_assert_near(behind(first), gained, gained / 4);
+    ck_assert_uint_le(watch_number(victim, NUMBER_DISK_TIME), 5 * SECOND);
+}
+END_TEST
+
+START_TEST(a_flood_of_any_kind_is_named_but_for_the_journal)
+{
+    set_up(limited[0], (uint64_t)_i);
+    watch_start();
+    start(victim, 1);
+    uint64_t alone = measure(SECOND / 4);
+    sim_start_load((struct sim_load){.cgroup = first, .depth = 8, .io = (enum sim_io)_i});
+    measure(2 * SECOND);
+
+    uint64_t blamed = _i == IO_JOURNAL ? 0 : gain(alone);
+    ck_assert_near(behind(first), blamed, blamed / 20);
+    ck_assert_near(watch_number(victim, NUMBER_DISK_OTHERS), blamed, blamed / 20);
+}
+END_TEST
+
+START_TEST(a_flood_that_is_too_deep_for_the_history_is_blamed_all_the_same)
+{
+    set_up(limited[0], 1);
+    watch_start();
+    start(victim, 1);
+    uint64_t alone = measure(SECOND / 4);
+    for (int i = 0; i < 200; i++) {
+        start(first, 1);
+        start(second, 1);
+    }
+    measure(20 * SECOND);
+    ck_assert_near(behind(first), gain(alone) / 2, gain(alone) / 8);
+    ck_assert_near(behind(first) + behind(second), gain(alone), gain(alone) / 20);
+}
+END_TEST
+
+START_TEST(a_busy_neighbour_on_a_disk_with_room_is_not_blamed)
+{
+    for (uint64_t seed = 0; seed < 60; seed++) {
+        set_up(roomy[_i], seed);
+        watch_start();
+        sim_start_load((struct sim_load){0, victim, 1, .pause = seed % 3 * roomy[_i].service});
+        if (seed % 2)
+            measure(200 * roomy[_i].service);
+        start(first, 1 << seed / 4 % 5);
+        measure(1000 * roomy[_i].service);
+        ck_assert_near(behind(first), 0, truth(NUMBER_DISK_TIME) / 10);
+    }
+}
+END_TEST
+
+START_TEST(nobody_is_blamed_for_a_hang_or_a_slower_medium)
+{
+    set_up(roomy[0], 1);
+    watch_start();
+    start(victim, 1);
+    measure(SECOND);
+    start(first, 8);
+    measure(SECOND / 10);
+    if (_i)
+        sim_set_disk(0, (struct sim_disk){64, .service = 10 * MILLISECOND});
+    else
+        sim_hang(0, 5 * SECOND);
+    measure(6 * SECOND);
+    ck_assert_true(victim, NUMBER_DISK_TIME, 0);
+    ck_assert_near(behind(first), 0, SECOND / 10);
+}
+END_TEST
+
+TCase *disk_tests(void)
+{
+    TCase *tests = tcase_create("disks");
+
+    tcase_add_loop_test(tests, requests_of_every_kind_count_once_and_both_sides_balance, 0, 2);
+    tcase_add_loop_test(tests, two_floods_share_what_the_victim_lost, 0, ARRAY_COUNT(limited));
+    tcase_add_loop_test(tests, a_flood_from_before_the_start_is_blamed_from_then_on, 0, 3);
+    tcase_add_loop_test(tests, a_flood_of_any_kind_is_named_but_for_the_journal, 0, IO_KINDS);
+    tcase_add_test(tests, a_flood_that_is_too_deep_for_the_history_is_blamed_all_the_same);
+    tcase_add_loop_test(tests, a_busy_neighbour_on_a_disk_with_room_is_not_blamed, 0,
+                        ARRAY_COUNT(roomy));
+    tcase_add_loop_test(tests, nobody_is_blamed_for_a_hang_or_a_slower_medium, 0, 2);
+    return tests;
+}
