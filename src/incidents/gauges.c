@@ -57,11 +57,10 @@ static int add_to_holders(struct gauges *gauges, const struct frame_node *victim
     int result = narrowest ? add(gauges, narrowest, cause) : 0;
     if (result < 0 || !is_in_pod)
         return result;
+    if (holder && holder->who.identity->kind == KIND_WORKLOAD)
+        return add(gauges, holder->who.identity, cause);
 
-    struct identity *workload = holder && holder->who.identity->kind == KIND_WORKLOAD
-                                    ? holder->who.identity
-                                    : identity_new(&sum);
-    identity_hold(workload);
+    struct identity *workload = identity_new(&sum);
     result = workload ? add(gauges, workload, cause) : -ENOMEM;
     identity_let_go(workload);
     return result;

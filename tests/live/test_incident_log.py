@@ -142,6 +142,7 @@ def test_no_disk_holds_up_counting(stage, judging, mount, tmp_path):
         }
         for name, daemon in daemons.items():
             daemon.wait(lambda: len(gauge(daemon, scene.victim, "quota")) >= 3, "three values")
+            daemon.wait(lambda: daemon.complaints or name == "hung", "the warning")
             assert daemon.stop() == 0
             (warning,) = daemon.complaints
             assert "cannot write the incident log" in warning and reasons[name] in warning

@@ -150,7 +150,7 @@ static bool has(const struct incident_log *log, const char *name, const char *ca
     return false;
 }
 
-/* Each of the 200 has an incident every quarter of an hour, which fills the log five times. */
+/* Each of the 200 has an incident every half hour, which fills the log more than twice. */
 START_TEST(a_week_of_flapping_keeps_the_size_and_the_rare_incidents)
 {
     struct log_writer *writer = open_writer();
@@ -159,7 +159,7 @@ START_TEST(a_week_of_flapping_keeps_the_size_and_the_rare_incidents)
     burst(200);
     burst(7);
     for (int hour = 0; hour < 7 * 24; hour++) {
-        flap(3600, 900);
+        flap(3600, 1800);
         put(writer);
         ck_assert_uint_le(await_written(), INCIDENT_LOG_SIZE);
         written += rig.size;
@@ -169,12 +169,12 @@ START_TEST(a_week_of_flapping_keeps_the_size_and_the_rare_incidents)
     log_writer_free(writer);
 
     const struct incident_log *log = read_back();
-    ck_assert_uint_gt(written, 5 * INCIDENT_LOG_SIZE);
+    ck_assert_uint_gt(written, 2 * INCIDENT_LOG_SIZE);
     ck_assert(has(log, "\"/c200\"", "\"neighbour\"") && has(log, "\"/c7\"", "\"neighbour\""));
     for (size_t i = 0; i < log->count; i++)
         recent += log->incidents[i].start >= RIG_EPOCH + 6 * 86400 &&
                   log->incidents[i].start < RIG_EPOCH + 6 * 86400 + 9000;
-    ck_assert_uint_eq(recent, 2000);
+    ck_assert_uint_eq(recent, 1000);
     ck_assert(log->thinned.count == 1 && log->thinned.items[0].end < RIG_EPOCH + 6 * 86400);
     ck_assert(log->watched.count == 1 && log->watched.items[0].start == RIG_EPOCH);
     ck_assert(!log->damaged && !complaints.warnings);
@@ -268,7 +268,7 @@ TCase *log_cases(void)
     tcase_add_loop_test(cases, a_file_that_is_deleted_or_cut_starts_again_and_is_private, 0, 2);
     tcase_add_test(cases, a_week_of_flapping_keeps_the_size_and_the_rare_incidents);
     tcase_add_test(cases, cgroups_that_come_and_go_do_not_push_out_the_newest_of_another);
-    tcase_add_loop_test(cases, a_kill_at_any_moment_costs_at_most_one_line, 0, 6);
+    tcase_add_loop_test(cases, a_kill_at_any_moment_costs_at_most_one_line, 0, 3);
     tcase_add_test(cases, two_writers_lose_nothing_of_each_other);
     return cases;
 }

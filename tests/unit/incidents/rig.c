@@ -15,7 +15,6 @@ void rig_identify(size_t cgroup, struct identity fields)
 {
     struct identity *identity = identity_new(&fields);
 
-    identity_hold(identity);
     identity_let_go(rig.nodes[cgroup].who.identity);
     rig.nodes[cgroup].who =
         (struct frame_who){cgroup + 1, identity, identity->path, .is_sent = true};

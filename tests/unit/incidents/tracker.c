@@ -66,7 +66,7 @@ START_TEST(an_open_incident_is_never_far_behind)
 
 START_TEST(the_heaviest_culprit_leads_among_many_that_pass)
 {
-    char names[3][16];
+    char names[3][32];
     struct cause whole;
 
     for (int second = 0; second < 300; second++) {
