@@ -16,32 +16,32 @@ struct compiled {
 };
 
 /* A definition that is being compiled. */
-struct frame {
+struct compiler_frame {
     struct compiler *compiler;
     struct definition *definition;
-    struct frame *caller;
+    struct compiler_frame *caller;
     unsigned level, depth;    /* callers, and terms of all of them */
     struct compiled compiled; /* what is known so far */
     struct error *error;
 };
 
-static int compile_term(struct frame *frame, int index);
-static int compile_definition(struct frame *frame);
+static int compile_term(struct compiler_frame *frame, int index);
+static int compile_definition(struct compiler_frame *frame);
 
 /* A table's mistake is not the user's, and costs only the metric. */
-static int blame(const struct frame *frame, const struct formula_term *term)
+static int blame(const struct compiler_frame *frame, const struct formula_term *term)
 {
     if (frame->error->code == EINVAL && !definition_is_users(frame->definition))
         frame->error->code = ENOENT;
     return definition_blame(frame->definition, term->position, frame->error);
 }
 
-static int report_cycle(const struct frame *frame, const struct definition *again)
+static int report_cycle(const struct compiler_frame *frame, const struct definition *again)
 {
     struct error *error = frame->error;
 
     error_format(error, EINVAL, "%.100s", again->name);
-    for (const struct frame *link = frame; link; link = link->caller) {
+    for (const struct compiler_frame *link = frame; link; link = link->caller) {
         error_format(error, EINVAL, "%.100s -> %s", link->definition->name, error->message);
         if (link->definition == again)
             break;
@@ -50,23 +50,23 @@ static int report_cycle(const struct frame *frame, const struct definition *agai
                      error->message);
 }
 
-static int check_reference(const struct frame *frame, const struct definition *referred)
+static int check_reference(const struct compiler_frame *frame, const struct definition *referred)
 {
     const struct pmu *core = frame->compiled.view.core;
 
     if (referred->core && referred->core != core)
         return error_set(frame->error, core ? ENOENT : EXDEV, "%s is not defined for %s",
                          referred->name, core ? core->name : "all core types together");
-    for (const struct frame *link = frame; link; link = link->caller)
+    for (const struct compiler_frame *link = frame; link; link = link->caller)
         if (link->definition == referred)
             return report_cycle(frame, referred);
     return 0;
 }
 
-static int compile_reference(struct frame *frame, const struct formula_term *term,
+static int compile_reference(struct compiler_frame *frame, const struct formula_term *term,
                              struct definition *referred)
 {
-    struct frame callee = {
+    struct compiler_frame callee = {
         .compiler = frame->compiler,
         .definition = referred,
         .compiled.view = frame->compiled.view,
@@ -94,7 +94,7 @@ static int compile_reference(struct frame *frame, const struct formula_term *ter
     return step;
 }
 
-static int compile_name(struct frame *frame, const struct formula_term *term)
+static int compile_name(struct compiler_frame *frame, const struct formula_term *term)
 {
     const struct compiler_host *host = &frame->compiler->host;
     struct definition *referred;
@@ -116,7 +116,7 @@ static int compile_name(struct frame *frame, const struct formula_term *term)
     return blame(frame, term);
 }
 
-static int compile_constant(const struct frame *frame, const struct formula_term *term)
+static int compile_constant(const struct compiler_frame *frame, const struct formula_term *term)
 {
     const struct compiler_host *host = &frame->compiler->host;
     double value = term->number;
@@ -127,7 +127,7 @@ static int compile_constant(const struct frame *frame, const struct formula_term
     return program_constant(frame->compiler->program, value);
 }
 
-static int compile_if(struct frame *frame, const struct formula_term *term)
+static int compile_if(struct compiler_frame *frame, const struct formula_term *term)
 {
     struct program *program = frame->compiler->program;
     int condition = compile_term(frame, term->condition);
@@ -144,7 +144,7 @@ static int compile_if(struct frame *frame, const struct formula_term *term)
 }
 
 /* A long sum leans to the left, so that side is walked in a loop. */
-static int compile_binary(struct frame *frame, int index)
+static int compile_binary(struct compiler_frame *frame, int index)
 {
     const struct formula_term *terms = frame->definition->formula.terms;
     int at = index;
@@ -167,7 +167,7 @@ static bool is_latency(const char *name)
     return text_ends_with(name, ":R") || text_ends_with(name, "/R");
 }
 
-static int compile_term(struct frame *frame, int index)
+static int compile_term(struct compiler_frame *frame, int index)
 {
     const struct formula_term *term = &frame->definition->formula.terms[index];
 
@@ -195,7 +195,7 @@ static bool forbids_grouping(const struct compiler *compiler, const char *constr
     return !strcmp(constraint, "NO_GROUP_EVENTS");
 }
 
-static int compile_definition(struct frame *frame)
+static int compile_definition(struct compiler_frame *frame)
 {
     struct definition *definition = frame->definition;
     struct compiled *own = &frame->compiled;
@@ -233,7 +233,7 @@ int compiler_check_syntax(struct compiler *compiler, struct error *error)
 int compiler_compile(struct compiler *compiler, struct definition *definition,
                      struct metric_view view, struct compilation *compilation, struct error *error)
 {
-    struct frame frame = {
+    struct compiler_frame frame = {
         .compiler = compiler, .definition = definition, .compiled.view = view, .error = error};
 
     if (compile_definition(&frame) < 0)

@@ -61,28 +61,20 @@ static __noinline void begin_stall(struct task_stall *stall, const struct task_s
     stall->since = stall->booked = now;
 }
 
-/* Leaves the number of the stack in `*id`. */
-__noinline int keep_stack(const struct hook_stack *stack, __u32 *id)
+static __noinline void copy_stack(struct hook_stack *stack, struct task_stall *stall,
+                                  struct task_struct *task)
 {
     __u64 hash = 0;
 
-    if (!stack || !id)
-        return 0;
+    stall->has_stack = bpf_get_task_stack(task, stack, sizeof *stack, 0) > 0;
+    if (!stall->has_stack)
+        return;
 #pragma unroll
     for (int i = 0; i < STACK_DEPTH; i++)
         hash = hash_of(hash + stack->addresses[i], 64) ^ hash >> 29;
     __u32 key = (__u32)(hash >> 32) ?: 1;
     bpf_map_update_elem(&stacks, &key, stack, BPF_NOEXIST);
-    *id = key;
-    return 0;
-}
-
-static __always_inline void copy_stack(struct hook_stack *stack, struct task_stall *stall,
-                                       struct task_struct *task)
-{
-    stall->has_stack = bpf_get_task_stack(task, stack, sizeof *stack, 0) > 0;
-    if (stall->has_stack)
-        keep_stack(stack, stack_of(stall));
+    *stack_of(stall) = key;
 }
 
 /* A stack is due at random moments of the time stalled, so that each kind of stall is sampled by

@@ -78,9 +78,9 @@ class Debian:
         def make(folder):
             (package,) = self._depends(meta, "linux-image-", suite)
             # Newer kernels come in several packages.
-            for each in self._depends(package, ("linux-binary-", "linux-modules-"), suite) or [
-                package
-            ]:
+            for each in self._depends(
+                package, ("linux-base-", "linux-binary-", "linux-modules-"), suite
+            ) or [package]:
                 self._apt("apt-get", "download", each, suite=suite, cwd=folder)
                 (archive,) = folder.glob("*.deb")
                 run("dpkg-deb", "--extract", archive, folder / "tree")

@@ -1,0 +1,88 @@
+"""The live tests of stalls on Debian's kernels, and those that need a host of their own."""
+
+import pytest
+from guests.extra import test_disks as with_disks
+from guests.test_disks import mount_controllers
+from live import test_stalls as live
+
+cgroup, disks, watch = with_disks.cgroup, with_disks.disks, live.watch
+
+test_reads = live.test_direct_reads_stall_for_as_long_as_fio_says
+test_fsync = live.test_fsync_stalls_for_as_long_as_fio_says
+test_hung = live.test_a_task_on_a_hung_disk_shows_in_each_interval
+test_frozen = live.test_a_frozen_file_system_is_a_lock_and_a_frozen_cgroup_no_stall
+test_lock = live.test_writers_of_one_file_stall_for_its_lock
+test_limit = live.test_a_memory_limit_is_paid_for_in_reclaim
+
+
+@pytest.fixture(scope="module", params=["v2-psi=1", "v2-psi=0", "v1-psi=1", "off-psi=0"])
+def setting(request):
+    return request.param.split("-")
+
+
+@pytest.fixture(scope="module")
+def guest(boot_arm64, kernel, setting):
+    with boot_arm64(kernel, disks=True, boot=f"{setting[1]} mem=400M") as booted:
+        mount_controllers(booted, setting[0])
+        booted.run("fio --name=warm --ioengine=null --size=1m --exec_prerun=true")
+        yield booted
+
+
+@pytest.fixture
+def shell(guest):
+    return guest
+
+
+@pytest.fixture
+def swap(guest, disks):
+    disk = disks(live.FAST)
+    guest.run(f"mkswap {disk.path}; swapon {disk.path}")
+    yield
+    guest.run(f"swapoff {disk.path}")
+
+
+def fill(guest, folders, megabytes, times=2):
+    """Writes that much anonymous memory, as a real-time task."""
+    joins = "".join(f"echo 0 >{folder}/cgroup.procs; " for folder in folders)
+    guest.run(
+        f"({joins}exec chrt --fifo 1 dd if=/dev/zero of=/dev/null bs={megabytes}M count={times})"
+    )
+
+
+def test_swap_under_a_limit_is_memory_and_not_disk(watch, cgroup, guest, swap):
+    job, daemon = cgroup.make("job"), watch()
+    with live.memory_cgroup(guest, job) as (folder, limit):
+        guest.write(f"{folder}/{limit}", "16M")
+        fill(guest, [folder, live.home(job)], 24)
+    found = live.totals(daemon, job)
+    assert found["stall-memory"] > 0.8 * found["stall-time"] > 0 < found["reclaim-time"]
+    live.assert_is_pressure(guest, job, found)
+
+
+def test_memory_high_is_a_stall(watch, cgroup, guest, setting):
+    if setting[0] != "v2":
+        pytest.skip("only cgroup v2 has memory.high")
+    job, daemon = cgroup.make("job"), watch()
+    with live.memory_cgroup(guest, job) as (folder, _):
+        guest.write(f"{folder}/memory.high", "32M")
+        fill(guest, [folder], 34, times=1)
+    found = live.totals(daemon, job)
+    assert found["stall-memory"] > max(0.1e9, 0.9 * found["stall-time"])
+    live.assert_is_pressure(guest, job, found)
+
+
+def test_a_host_that_is_short_of_memory_makes_its_tasks_reclaim(watch, cgroup, guest, disks):
+    disk, job = disks(live.FAST, "ext4"), cgroup.make("job")
+    guest.run(f"truncate -s 700M {disk.mounted}/holes")
+    daemon = watch()
+    guest.run(
+        f"(echo 0 >{live.home(job)}/cgroup.procs; exec chrt --fifo 1 cat {disk.mounted}/holes) >/dev/null"
+    )
+    found = live.totals(daemon, job)
+    assert found["reclaim-time"] > 0
+    live.assert_is_pressure(guest, job, found)
+
+
+def test_idle_kernel_threads_are_not_stalled(watch, guest):
+    assert int(guest.run("grep -l '^State:.I' /proc/[0-9]*/status | wc -l")) > 5
+    assert max(live.rates(watch(interval=0.2), "root", "stall-time", guest)) < 0.1
