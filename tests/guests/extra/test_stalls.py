@@ -15,14 +15,14 @@ test_lock = live.test_writers_of_one_file_stall_for_its_lock
 test_limit = live.test_a_memory_limit_is_paid_for_in_reclaim
 
 
-@pytest.fixture(scope="module", params=["v2-psi=1", "v2-psi=0", "v1-psi=1", "off-psi=0"])
+@pytest.fixture(scope="module", params=["v2-psi1", "v2-psi0", "v1-psi1", "off-psi0"])
 def setting(request):
     return request.param.split("-")
 
 
 @pytest.fixture(scope="module")
 def guest(boot_arm64, kernel, setting):
-    with boot_arm64(kernel, disks=True, boot=f"{setting[1]} mem=400M") as booted:
+    with boot_arm64(kernel, disks=True, boot=f"psi={setting[1][-1]} mem=400M") as booted:
         mount_controllers(booted, setting[0])
         booted.run("fio --name=warm --ioengine=null --size=1m --exec_prerun=true")
         yield booted
