@@ -39,4 +39,4 @@ tidy/%.c: $(BUILT_SOURCES)
 		$(COLLECTD_CPPFLAGS)
 
 EXTRA_DIST += .flake8 pyproject.toml scripts tests/cli tests/conftest.py tests/fuzz \
-	tests/guests tests/live tests/machines tests/support
+	tests/guests tests/live tests/machines tests/scenes tests/support

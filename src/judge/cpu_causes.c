@@ -7,7 +7,7 @@
 #define LEAST_USER 0.01 /* of a quota */
 
 /* Kubernetes gives the least weight to any pod or container that asks for little CPU. */
-static const char *yield_setting(const struct inquiry *inquiry, const struct frame_node *node)
+static const char *yield_setting(const struct cause_inquiry *inquiry, const struct frame_node *node)
 {
     const struct cgroup_facts *facts = inquiry_facts(inquiry, node, FACTS_CPU);
     const char *path = node->who.path;
@@ -20,7 +20,7 @@ static const char *yield_setting(const struct inquiry *inquiry, const struct fra
     return !is_kubelets ? "the least CPU weight" : strstr(path, "besteffort") ? "BestEffort" : NULL;
 }
 
-static double yielded_share(struct inquiry *inquiry, const struct frame_node *victim,
+static double yielded_share(struct cause_inquiry *inquiry, const struct frame_node *victim,
                             const struct frame_node *culprit)
 {
     const char **setting = &inquiry->causes[CAUSE_LOW_WEIGHT].setting;
@@ -41,13 +41,13 @@ static double yielded_share(struct inquiry *inquiry, const struct frame_node *vi
                       (double)MAX(victim->own[NUMBER_WAIT_TIME], 1));
 }
 
-static double taken_share(struct inquiry *inquiry, const struct frame_node *victim,
+static double taken_share(struct cause_inquiry *inquiry, const struct frame_node *victim,
                           const struct frame_node *culprit)
 {
     return 1 - yielded_share(inquiry, victim, culprit);
 }
 
-static int inquire_into_others(struct inquiry *inquiry)
+static int inquire_into_others(struct cause_inquiry *inquiry)
 {
     struct cause *causes = inquiry->causes;
 
@@ -62,7 +62,7 @@ static int inquire_into_others(struct inquiry *inquiry)
 /* A pod's quota is the sum of its containers', and runs out along with theirs. So a wider quota is
  * the one to blame only if it runs out far more often, or, until that is known, is clearly fuller.
  */
-static const struct frame_node *find_quota(const struct inquiry *inquiry)
+static const struct frame_node *find_quota(const struct cause_inquiry *inquiry)
 {
     const struct frame_node *best = NULL;
     double most_throttles = 0, most_use = 0;
@@ -83,7 +83,7 @@ static const struct frame_node *find_quota(const struct inquiry *inquiry)
     return best;
 }
 
-static int inquire_into_quota(struct inquiry *inquiry)
+static int inquire_into_quota(struct cause_inquiry *inquiry)
 {
     struct cause *cause = &inquiry->causes[CAUSE_QUOTA];
     struct frame_node users = {0};
@@ -109,7 +109,7 @@ static int inquire_into_quota(struct inquiry *inquiry)
     return result;
 }
 
-int inquire_into_cpu(struct inquiry *inquiry)
+int inquire_into_cpu(struct cause_inquiry *inquiry)
 {
     struct cause *causes = inquiry->causes, *threads = &causes[CAUSE_THREADS];
 

@@ -12,8 +12,9 @@
 #define LARGEST_FILE (1 << 20)
 #define KEPT_FOR (3 * SECOND) /* a reading that is older than its frame's start */
 #define IDLE_PERIOD                                                                                \
-    (2 * SECOND)        /* between two looks at the freezer of a cgroup that does not run */
-#define NO_LIMIT 0x1p62 /* version 1 writes a number past this for "max" */
+    (2 * SECOND)          /* between two looks at the freezer of a cgroup that does not run */
+#define MOST_THREADS 1024 /* of a cgroup, that are looked at */
+#define NO_LIMIT 0x1p62   /* version 1 writes a number past this for "max" */
 
 /* The counters of one topic, at the end of a frame. */
 struct facts_reading {
@@ -253,6 +254,25 @@ static void read_freezer(struct facts_visit *visit, struct cgroup_facts *facts)
                         (double)(visit->now.time - MAX(last->time, start)) / SECOND;
 }
 
+/* A wait for a FUSE server can be interrupted, so to the hook it is a sleep like any other. Threads
+ * count only as far as two readings in a row have found them there. */
+static void read_fuse(struct facts_visit *visit, struct cgroup_facts *facts)
+{
+    AUTO_FREE char *threads = read_text(visit->folder, visit->is_v1 ? "tasks" : "cgroup.threads");
+    const struct facts_reading *last = visit->last;
+    uint64_t start = visit->frame->start;
+    double *count = visit->now.counters;
+    char *rest = threads, *thread, function[64];
+
+    for (int i = 0; i < MOST_THREADS && (thread = strsep(&rest, "\n")); i++)
+        *count += file_read_value(function, sizeof function, "", "/proc/%.0f/wchan",
+                                  to_number(thread)) == 0 &&
+                  text_after(function, FUSE_WAIT_FUNCTION);
+    facts->fuse_waits = (last->time > start ? facts->fuse_waits : 0) +
+                        (last->time ? MIN(*count, last->counters[0]) : 0) *
+                            (double)(visit->now.time - MAX(last->time, start)) / SECOND;
+}
+
 static const struct {
     const char *controller; /* as version 1 calls it */
     void (*read)(struct facts_visit *visit, struct cgroup_facts *facts);
@@ -262,6 +282,7 @@ static const struct {
     [FACTS_PAGING] = {"memory", read_paging},
     [FACTS_IO] = {"blkio", read_io},
     [FACTS_FREEZER] = {"freezer", read_freezer},
+    [FACTS_FUSE] = {"perf_event", read_fuse},
 };
 
 /* Each hierarchy of version 1 has paths of its own. They are nearly always the same in all; where

@@ -5,6 +5,7 @@
 #include "judge/cause.h"
 
 #define FACTS_IO_LIMITS 8
+#define FUSE_WAIT_FUNCTION "request_wait_answer"
 
 struct io_limit {
     char device[DETAIL_NAME_SIZE];
@@ -20,6 +21,7 @@ enum facts_topic {
     FACTS_PAGING,
     FACTS_IO,
     FACTS_FREEZER,
+    FACTS_FUSE,
     FACTS_TOPIC_COUNT,
 };
 
@@ -41,6 +43,8 @@ struct cgroup_facts {
     size_t io_limit_count;
 
     double frozen; /* seconds of the frame */
+
+    double fuse_waits; /* the same, summed over its own threads */
 };
 
 /* Where the judge gets its facts. What `get` gives is never NULL, is right for that topic, and

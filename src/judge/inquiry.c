@@ -1,6 +1,7 @@
 #include "judge/inquiry.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/array.h"
 #include "frames/culprits.h"
@@ -8,7 +9,8 @@
 #define LEAST_PROCESS 0.1 /* of the busiest one's time */
 #define LEAST_NAMED 0.005 /* of a cause's time */
 
-const struct frame_node *inquiry_heaviest(const struct inquiry *inquiry, enum hook_number number)
+const struct frame_node *inquiry_heaviest(const struct cause_inquiry *inquiry,
+                                          enum hook_number number)
 {
     const struct frame_node *node = inquiry->node, *best = node;
 
@@ -18,7 +20,7 @@ const struct frame_node *inquiry_heaviest(const struct inquiry *inquiry, enum ho
     return best;
 }
 
-void inquiry_set_limit(const struct inquiry *inquiry, struct cause *cause,
+void inquiry_set_limit(const struct cause_inquiry *inquiry, struct cause *cause,
                        const struct frame_node *holder, double value, enum limit_unit unit)
 {
     const char *name = holder == inquiry->node ? NULL : holder->who.identity->title;
@@ -32,11 +34,12 @@ int inquiry_add_culprit(struct cause *cause, const struct frame_node *node, doub
     const struct identity *identity = node->who.identity;
     struct cause_culprit culprit = {identity->title, identity->name, node->who.path,
                                     .seconds = seconds};
-    struct frame_detail found[CAUSE_PROCESSES];
+    struct frame_detail found[CAUSE_PROCESSES] = {0};
     int count =
         details_find(found, CAUSE_PROCESSES, processes, DETAIL_PROCESS, NUMBER_RUN_TIME, own_only);
 
-    for (int i = 0; i < count && (double)found[i].time >= LEAST_PROCESS * (double)found->time;
+    for (int i = 0; i < MIN(count, CAUSE_PROCESSES) &&
+                    (double)found[i].time >= LEAST_PROCESS * (double)found->time;
          i++) {
         memcpy(culprit.processes[i].name, found[i].name, sizeof found[i].name);
         culprit.processes[culprit.process_count++].pid = found[i].id;
@@ -145,8 +148,8 @@ int inquiry_blame_pairs(struct cause *cause, const struct frame_node *pairs, dou
     return result;
 }
 
-int inquiry_blame(struct inquiry *inquiry, struct cause *cause, enum blame_kind kind, double scale,
-                  blame_share *share)
+int inquiry_blame(struct cause_inquiry *inquiry, struct cause *cause, enum blame_kind kind,
+                  double scale, blame_share *share)
 {
     const struct frame_node *node = inquiry->node;
     struct frame_node blamed = {0};

@@ -35,7 +35,7 @@ static bool may_stand_out(const uint64_t *numbers, double span)
     return (double)most / SECOND >= least_to_stand_out(numbers, span);
 }
 
-static bool stands_out(const struct inquiry *inquiry, enum cause_kind kind)
+static bool stands_out(const struct cause_inquiry *inquiry, enum cause_kind kind)
 {
     const struct cause *cause = &inquiry->causes[kind];
 
@@ -53,7 +53,7 @@ static bool stands_out(const struct inquiry *inquiry, enum cause_kind kind)
 }
 
 /* The host's own tasks are mostly kernel threads, which wait and stall on behalf of others. */
-static bool is_incident(const struct inquiry *inquiry, const struct cause *cause)
+static bool is_incident(const struct cause_inquiry *inquiry, const struct cause *cause)
 {
     double lasting = inquiry_time(inquiry, NUMBER_STALL_LONG);
 
@@ -78,7 +78,7 @@ static int compare_standing(const void *left, const void *right)
     return cause_table[a->kind].is_own - cause_table[b->kind].is_own ?: compare_seconds(a, b);
 }
 
-static int add_causes(struct verdict *verdict, const struct inquiry *inquiry, bool standing)
+static int add_causes(struct verdict *verdict, const struct cause_inquiry *inquiry, bool standing)
 {
     size_t first = verdict->cause_count;
 
@@ -98,12 +98,12 @@ static int add_causes(struct verdict *verdict, const struct inquiry *inquiry, bo
     return 0;
 }
 
-static double frozen_time(const struct inquiry *inquiry)
+static double frozen_time(const struct cause_inquiry *inquiry)
 {
     return inquiry_facts(inquiry, inquiry->node, FACTS_FREEZER)->frozen;
 }
 
-static int inquire(struct verdict *verdict, struct inquiry *inquiry, double frozen)
+static int inquire(struct verdict *verdict, struct cause_inquiry *inquiry, double frozen)
 {
     *verdict = (struct verdict){.node = inquiry->node, .numbers = inquiry_numbers(inquiry)};
     inquiry->causes = inquiry->causes ?: malloc(CAUSE_KIND_COUNT * sizeof *inquiry->causes);
@@ -119,10 +119,10 @@ static int inquire(struct verdict *verdict, struct inquiry *inquiry, double froz
     return result;
 }
 
-static struct inquiry inquiry_of(const struct frame *frame, struct facts_source facts)
+static struct cause_inquiry inquiry_of(const struct frame *frame, struct facts_source facts)
 {
-    return (struct inquiry){frame, facts,
-                            .span = (double)MAX(frame->end - frame->start, 1) / SECOND};
+    return (struct cause_inquiry){frame, facts,
+                                  .span = (double)MAX(frame->end - frame->start, 1) / SECOND};
 }
 
 void verdict_clear(struct verdict *verdict)
@@ -134,10 +134,11 @@ void verdict_clear(struct verdict *verdict)
 int judge_node(struct verdict *verdict, const struct frame *frame, const struct frame_node *node,
                bool own_only, struct facts_source facts)
 {
-    struct inquiry inquiry = inquiry_of(frame, facts);
+    struct cause_inquiry inquiry = inquiry_of(frame, facts);
 
     inquiry.node = node;
     inquiry.own_only = own_only;
+    inquiry.is_asked_about = true;
     int result =
         inquire(verdict, &inquiry, frozen_time(&inquiry)) ?: add_causes(verdict, &inquiry, false);
     free(inquiry.causes);
@@ -192,7 +193,8 @@ static bool *find_nests(const struct frame *frame)
     return nests;
 }
 
-static int add_if_standing(struct verdicts *verdicts, struct inquiry *inquiry, bool seeks_frozen)
+static int add_if_standing(struct verdicts *verdicts, struct cause_inquiry *inquiry,
+                           bool seeks_frozen)
 {
     bool is_whole = !inquiry->own_only || !inquiry->node->who.has_children;
     double frozen = seeks_frozen && is_whole ? frozen_time(inquiry) : 0;
@@ -217,7 +219,7 @@ static int add_if_standing(struct verdicts *verdicts, struct inquiry *inquiry, b
 int judge_host(struct verdicts *verdicts, const struct frame *frame, struct facts_source facts,
                bool seeks_frozen)
 {
-    struct inquiry inquiry = inquiry_of(frame, facts);
+    struct cause_inquiry inquiry = inquiry_of(frame, facts);
     AUTO_FREE bool *nests = NULL;
     int result = 0;
 

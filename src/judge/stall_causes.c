@@ -11,7 +11,7 @@
 #define LEAST_GROWTH (1 << 20) /* bytes a second */
 
 /* Keeps the name of the heaviest detail of a number, if that outweighs `*time`. */
-static int find_detail(const struct inquiry *inquiry, char name[static DETAIL_NAME_SIZE],
+static int find_detail(const struct cause_inquiry *inquiry, char name[static DETAIL_NAME_SIZE],
                        enum detail_kind kind, enum hook_number number, uint64_t *time)
 {
     struct frame_detail detail;
@@ -27,7 +27,7 @@ static int find_detail(const struct inquiry *inquiry, char name[static DETAIL_NA
 /* The narrowest cgroup from `node` up whose memory has run out, which is the root if the host's
  * has. Being full stands for that until it is known, and for a limit also if nothing has run out.
  */
-static const struct frame_node *find_shortage(const struct inquiry *inquiry,
+static const struct frame_node *find_shortage(const struct cause_inquiry *inquiry,
                                               const struct frame_node *node)
 {
     const struct frame_node *full = NULL;
@@ -48,7 +48,7 @@ static const struct frame_node *find_shortage(const struct inquiry *inquiry,
 
 /* Of its stalls on disk, the share that went on pages which it had had before. Pages are also freed
  * for other reasons, so if half of those that go come back, that is thrashing. */
-static double reread_share(const struct inquiry *inquiry, const struct frame_node *node)
+static double reread_share(const struct cause_inquiry *inquiry, const struct frame_node *node)
 {
     while (node->parent && !inquiry_facts(inquiry, node, FACTS_MEMORY)->memory_used)
         node = node->parent;
@@ -59,7 +59,7 @@ static double reread_share(const struct inquiry *inquiry, const struct frame_nod
                              : 0;
 }
 
-static int find_suspects(struct inquiry *inquiry)
+static int find_suspects(struct cause_inquiry *inquiry)
 {
     const struct frame *frame = inquiry->frame;
     struct frame_node grown = {0};
@@ -85,7 +85,7 @@ static int find_suspects(struct inquiry *inquiry)
 }
 
 /* Takes its part of `*disk`, the time stalled on disk, and of the time behind its own threads. */
-static int inquire_into_memory(struct inquiry *inquiry, double *disk)
+static int inquire_into_memory(struct cause_inquiry *inquiry, double *disk)
 {
     double stalled = inquiry_time(inquiry, NUMBER_STALL_MEMORY);
     double reclaim = inquiry_time(inquiry, NUMBER_RECLAIM_TIME);
@@ -126,7 +126,7 @@ static int inquire_into_memory(struct inquiry *inquiry, double *disk)
 
 /* A limit holds IO back before it is a request, so it can have caused only the time that no request
  * took. If that is nearly all, bursts that fill the limit for as long are enough. */
-static void inquire_into_io_limit(struct inquiry *inquiry, double *disk)
+static void inquire_into_io_limit(struct cause_inquiry *inquiry, double *disk)
 {
     struct cause *cause = &inquiry->causes[CAUSE_DISK_LIMIT];
     double held = *disk - inquiry_time(inquiry, NUMBER_DISK_TIME);
@@ -150,7 +150,7 @@ static void inquire_into_io_limit(struct inquiry *inquiry, double *disk)
     *disk -= cause->seconds;
 }
 
-static int inquire_into_disk(struct inquiry *inquiry, double disk)
+static int inquire_into_disk(struct cause_inquiry *inquiry, double disk)
 {
     struct cause *own = &inquiry->causes[CAUSE_DISK];
     struct cause *cause = &inquiry->causes[CAUSE_DISK_NEIGHBOUR];
@@ -175,7 +175,7 @@ static int inquire_into_disk(struct inquiry *inquiry, double disk)
                ?: inquiry_blame(inquiry, cause, BLAME_DISK, lost / others, NULL);
 }
 
-int inquire_into_stalls(struct inquiry *inquiry)
+int inquire_into_stalls(struct cause_inquiry *inquiry)
 {
     struct cause *kernel = &inquiry->causes[CAUSE_KERNEL];
     double disk = inquiry_time(inquiry, NUMBER_STALL_DISK);
@@ -189,8 +189,16 @@ int inquire_into_stalls(struct inquiry *inquiry)
     inquire_into_io_limit(inquiry, &disk);
 
     const enum hook_number stalls[] = {NUMBER_STALL_TIME, NUMBER_STALL_LOCK, NUMBER_STALL_MEMORY};
-    for (int i = 0; kernel->seconds > inquiry->least && i < 2 + (kernel->seconds > rest); i++)
+    size_t count = kernel->seconds > rest ? 3 : 2;
+    for (size_t i = 0; kernel->seconds > inquiry->least && i < count; i++)
         if (find_detail(inquiry, kernel->function, DETAIL_FUNCTION, stalls[i], &heaviest) < 0)
             return -ENOMEM;
+
+    double fuse =
+        inquiry->is_asked_about ? inquiry_facts(inquiry, inquiry->node, FACTS_FUSE)->fuse_waits : 0;
+    if (fuse > rest) {
+        kernel->seconds += fuse - rest;
+        stpcpy(kernel->function, FUSE_WAIT_FUNCTION);
+    }
     return inquire_into_disk(inquiry, disk);
 }

@@ -53,6 +53,9 @@ def test_the_demo_prints_and_graphs_its_workloads_and_cleans_up(cgroup, carbon, 
     assert switches["web"] > 40 and faults["cache"] > 1000 > faults["web"] and faults["cron"] > 0
     assert waits["web"] > waits["idle"] == 0
     assert re.search(r"/demo/web lost .*\n.*\n +behind /demo/zip \(workload, pid ", output)
+    assert "db" not in WORKLOADS or re.search(
+        r"/demo/db lost .* disk IO on loop.*\n.*\n +behind /demo/backup \(backup, ", output
+    )
     assert "name demo__brief, which was made and removed between two reads.\n" in output
     assert output.endswith("name the noisy neighbour: demo__zip\n")
 

@@ -111,8 +111,9 @@ static void add_states(struct time_account *account, const struct verdict *verdi
     states[STATE_DISK] = (double)numbers[NUMBER_STALL_DISK];
     states[STATE_QUEUED] = shared > states[STATE_DISK] + MILLISECOND ? shared : 0;
     states[STATE_MEMORY] = (double)numbers[NUMBER_STALL_MEMORY];
-    states[STATE_KERNEL] =
-        MAX((double)numbers[NUMBER_STALL_TIME] - states[STATE_DISK] - states[STATE_MEMORY], 0);
+    states[STATE_KERNEL] = MAX((double)numbers[NUMBER_STALL_TIME] - states[STATE_DISK],
+                               find_cause(verdict, CAUSE_KERNEL)->seconds * SECOND);
+    states[STATE_KERNEL] = MAX(states[STATE_KERNEL] - states[STATE_MEMORY], 0);
     states[STATE_FROZEN] = find_cause(verdict, CAUSE_FROZEN)->seconds * SECOND;
     states[STATE_STOLEN] = (double)numbers[NUMBER_STEAL_TIME];
     states[STATE_RAN] = (double)numbers[NUMBER_RUN_TIME];
@@ -266,7 +267,7 @@ static void write_finding(FILE *stream, const struct why_subject *subject, enum 
 
 static bool is_complete(const struct frame *frame)
 {
-    uint64_t needed = NUMBER_BIT(NUMBER_WAIT_OTHERS);
+    uint64_t needed = NUMBER_BIT(NUMBER_WAIT_OTHERS) | NUMBER_BIT(NUMBER_STALL_TIME);
 
     return (frame->measured & needed) == needed && !frame->gaps;
 }

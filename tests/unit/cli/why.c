@@ -169,7 +169,7 @@ END_TEST
 
 #define REDIS "/system.slice/docker-0123456789abcdef.scope"
 
-static const char *const host_paths[] = {REDIS "/init.scope",
+static const char *const host_paths[] = {(REDIS "/init.scope"),
                                          "/",
                                          "/system.slice",
                                          "/system.slice/hog.service",
