@@ -128,6 +128,32 @@ START_TEST(throttled_time_is_wall_time_and_blames_nobody)
 }
 END_TEST
 
+/* The bystanders change places so often that the wait before the throttling is in coarse history.
+ */
+START_TEST(those_who_ran_only_during_a_throttling_get_no_blame)
+{
+    watch_boot(&sim_models[LINUX_6_12], 1, (uint64_t)_i);
+    int victim = watch_mkdir("victim"), hog = watch_mkdir("hog");
+    int limited = sim_group(0, 10 * MILLISECOND);
+    int task = watch_spawn(victim, limited, 0), spinner = watch_spawn(hog, 0, 0);
+    int first = watch_spawn(watch_mkdir("one"), 0, 0);
+
+    watch_spawn(watch_mkdir("other"), 0, 0);
+    watch_start();
+    for (int period = 0; period < 20; period++) {
+        watch_take_turns(task, 1, MILLISECOND, MILLISECOND);
+        watch_take_turns(spinner, 1, MILLISECOND, MILLISECOND);
+        sim_throttle(limited, 0, 2);
+        while (sim_state(task) == SIM_THROTTLED)
+            watch_take_turns(first, 2, 20000, 20000);
+    }
+    watch_take_turns(task, 1, MILLISECOND, MILLISECOND);
+    watch_report();
+    for (int other = hog + 1; other <= hog + 2; other++)
+        ck_assert_near(watch_behind(victim, other), 0, sim_truth(victim)->behind[other] + 400000);
+}
+END_TEST
+
 /* The sidecar's queue is throttled many times while it sleeps, and never while it waits. */
 START_TEST(throttlings_that_were_slept_through_are_no_wait)
 {
@@ -300,6 +326,7 @@ TCase *blame_tests(void)
     tcase_add_loop_test(tests, blame_never_passes_to_the_next_owner_of_a_row, 0, 2);
     tcase_add_loop_test(tests, throttled_time_is_wall_time_and_blames_nobody, 0, 2 * WHOLE_MODELS);
     tcase_add_loop_test(tests, throttlings_that_were_slept_through_are_no_wait, 0, WHOLE_MODELS);
+    tcase_add_loop_test(tests, those_who_ran_only_during_a_throttling_get_no_blame, 0, 4);
     tcase_add_test(tests, many_small_jobs_count_as_their_parent);
     tcase_add_test(tests, equal_neighbours_have_one_steady_culprit_series_each);
     tcase_add_loop_test(tests, crowds_lose_no_time_and_their_hog_is_named, 0, 2);
