@@ -21,3 +21,4 @@ EXTRA_DIST += bench/redis-waits
 EXTRA_DIST += bench/resolve bench/resolve.py
 EXTRA_DIST += bench/budget bench/budget.py
 EXTRA_DIST += bench/prometheus bench/since
+EXTRA_DIST += bench/disk bench/postgres-stalls

@@ -49,8 +49,8 @@ static __always_inline __u64 time_alone(const struct disk_pace *pace)
     return was_seen_alone(pace) ? MIN(pace->alone, 2 * pace->steady) : pace->bound;
 }
 
-/* Reads, writes, other operations and flushes, each up to 8 kB, 32 kB and so on. A kind that is new
- * takes at most four times as long as the next smaller. */
+/* Reads, writes and other operations, each up to 8 kB, 32 kB and so on; and flushes. A kind that is
+ * new takes at most four times as long as the next smaller. */
 static __always_inline struct disk_pace *disk_pace(struct disk *disk, __u32 operation, __u32 bytes)
 {
     __u32 size = (bytes > 8 << 10) + (bytes > 32 << 10) + (bytes > 128 << 10) + (bytes > 512 << 10);

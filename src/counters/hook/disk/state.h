@@ -8,7 +8,7 @@
 #define MOST_DISKS 4096
 #define DISK_TURNS 128
 #define DISK_SIZES 5
-#define DISK_KINDS (4ULL * DISK_SIZES)
+#define DISK_KINDS (3ULL * DISK_SIZES + 1)
 
 /* What the submitter of a request knows, and the request does not. */
 struct ticket {
@@ -53,3 +53,5 @@ struct disk {
     struct disk_pace paces[DISK_KINDS];
     struct disk_turn turns[DISK_TURNS];
 };
+
+_Static_assert(sizeof(struct disk) <= 4000, "with its place in the map, it is to fit in a page");
