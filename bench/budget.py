@@ -49,11 +49,11 @@ def kernel_statistics() -> Iterator[None]:
         os.close(descriptor)
 
 
-def program_totals(pid: int) -> tuple[int, int]:
-    """The nanoseconds and runs of a process's programs."""
+def program_totals(pid: int, names: str = "") -> tuple[int, int]:
+    """The nanoseconds and runs of a process's programs, or of those whose names match."""
     text = "".join(path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir())
     ours = set(map(int, re.findall(r"prog_id:\s+(\d+)", text)))
-    programs = bpf_objects("prog")
+    programs = [each for each in bpf_objects("prog") if re.match(names, each.get("name", ""))]
     found = [program for program in programs if program["id"] in ours and "run_cnt" in program]
     return sum(each["run_time_ns"] for each in found), sum(each["run_cnt"] for each in found)
 

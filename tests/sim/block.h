@@ -5,7 +5,7 @@
 
 /* Requests start in the order of their arrival. */
 struct sim_disk {
-    int channels;
+    long channels;
     uint64_t service; /* of a request */
     uint64_t spacing; /* between two starts, for a budget of IOPS */
     bool varies;      /* the service time is exponential */

@@ -125,7 +125,8 @@ class Disk:
             )
         if kind == "md":
             build = f"mdadm --build /dev/md0 --quiet --force --level=0 --raid-devices=1 {self.path}"
-            return self._do(f"{build}; echo /dev/md0", "mdadm --quiet --stop OUTPUT")
+            # The first to open it looks for partitions.
+            return self._do(f"{build}; : </dev/md0; echo /dev/md0", "mdadm --quiet --stop OUTPUT")
         table = f"0 {self.megabytes << 11} linear {self.path} 0"
         return self._do(
             f"dmsetup create {self.name} --noudevsync --table '{table}'; echo /dev/dm-0",

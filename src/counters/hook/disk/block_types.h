@@ -75,7 +75,7 @@ struct bio {
 struct request {
     struct request_queue *q;
     unsigned int cmd_flags;
-    unsigned int __data_len; /* NOLINT(bugprone-reserved-identifier) */
+    unsigned int __data_len; /* NOLINT(bugprone-reserved-identifier, cert-dcl*) */
     struct bio *bio;
     struct block_device *part; /* only if the device keeps statistics */
     __u64 start_time_ns;
