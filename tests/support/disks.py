@@ -41,7 +41,7 @@ def lock_fio_in_memory():
 
 
 def _is_alive(pid):
-    return f"grep -qs '^State:.[^Z]' /proc/{pid}/status"
+    return f"grep -qs '^State:.[^Z]' /proc/{pid}/task/*/status"
 
 
 def statistics(shell, name):
@@ -75,7 +75,9 @@ class Disk:
             self._attach(f"{self.folder}/file")
             if self.filesystem:
                 self.shell.run(f"{MKFS[self.filesystem]} {self.path}")
-                self._do(f"mount {self.path} {self.mounted}", f"umount {self.mounted}")
+                # The kernel closes the files of a killed job's requests a moment after its end.
+                unmount = f"until umount {self.mounted}; do sleep 0.05; done"
+                self._do(f"mount {self.path} {self.mounted}", unmount)
             self.undo = self.undo.pop_all()
         return self
 
