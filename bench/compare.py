@@ -1,4 +1,4 @@
-"""Compares collectd-perf with perf and runqlat. Run it through bench/run."""
+"""Compares collectd-perf with perf, runqlat, offcputime and atop. Run it through bench/run."""
 
 import argparse
 import os
@@ -6,12 +6,13 @@ import platform
 import resource
 from pathlib import Path
 
+import daemon_cost
 import feature_cost
 import monitors
 import own_cost
 import workload_cost
 
-PARTS = ["workload", "own", "features"]
+PARTS = ["workload", "own", "daemon", "features"]
 
 
 def describe_machine() -> None:
@@ -39,7 +40,7 @@ def main() -> None:
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     describe_machine()
-    parts = [arguments.only] if arguments.only else PARTS[: 2 if arguments.quick else None]
+    parts = [arguments.only] if arguments.only else PARTS[: 3 if arguments.quick else None]
     if "workload" in parts:
         workload_cost.run(arguments.rounds, arguments.quick)
     if "own" in parts:
@@ -48,6 +49,8 @@ def main() -> None:
             from plot import draw
 
             draw(costs, arguments.plot)
+    if "daemon" in parts:
+        daemon_cost.run(arguments.rounds, arguments.quick)
     if "features" in parts:
         feature_cost.run()
 

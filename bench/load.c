@@ -5,11 +5,14 @@
  *   fork FOLDER CPU SECONDS                  prints ns per process made and reaped, and how many
  *   mkdir FOLDER SECONDS                     prints ns per cgroup made and removed, and how many
  *   busy MILLISECONDS                        wakes a process this often in each cgroup on stdin
+ *   sleep THREADS                            keeps this many threads asleep in each cgroup on stdin
+ *   spin CPU                                 keeps a process runnable there in each cgroup on stdin
  *   churn FOLDER PER_SECOND                  runs a process in a new cgroup this often
  */
 #include <err.h>
 #include <fcntl.h>
 #include <linux/sched.h>
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -172,12 +175,46 @@ static void make_and_remove(void *folder)
 static void keep_busy(const char *milliseconds)
 {
     struct timespec period = clock_timespec(strtoull(milliseconds, NULL, 10) * MILLISECOND);
+
+    for (;;)
+        nanosleep(&period, NULL);
+}
+
+static void *sleep_for_ever(void *unused)
+{
+    pause();
+    return unused;
+}
+
+static void keep_asleep(const char *threads)
+{
+    pthread_attr_t attributes;
+    pthread_t thread;
+
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 1 << 16);
+    for (unsigned long count = strtoul(threads, NULL, 10); count > 1; count--)
+        if (pthread_create(&thread, &attributes, sleep_for_ever, NULL))
+            errx(1, "cannot start %s threads", threads);
+    pause();
+}
+
+static void keep_runnable(const char *cpu)
+{
+    pin(cpu);
+    for (;;)
+        ;
+}
+
+static void in_each_cgroup(void (*load)(const char *), const char *argument)
+{
     char folder[4096];
 
     while (scanf("%4095s", folder) == 1)
-        if (fork_into(folder) == 0)
-            for (;;)
-                nanosleep(&period, NULL);
+        if (fork_into(folder) == 0) {
+            load(argument);
+            _exit(0);
+        }
     puts("ready");
     fflush(stdout);
     pause();
@@ -215,7 +252,11 @@ int main(int count, char **arguments)
     } else if (count == 4 && strcmp(arguments[1], "mkdir") == 0)
         time_batches(make_and_remove, arguments[2], 1, arguments[3]);
     else if (count == 3 && strcmp(arguments[1], "busy") == 0)
-        keep_busy(arguments[2]);
+        in_each_cgroup(keep_busy, arguments[2]);
+    else if (count == 3 && strcmp(arguments[1], "sleep") == 0)
+        in_each_cgroup(keep_asleep, arguments[2]);
+    else if (count == 3 && strcmp(arguments[1], "spin") == 0)
+        in_each_cgroup(keep_runnable, arguments[2]);
     else if (count == 4 && strcmp(arguments[1], "churn") == 0)
         churn(arguments[2], arguments[3]);
     else

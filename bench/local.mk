@@ -20,5 +20,5 @@ bench_metrics_LDADD = $(core_libs)
 EXTRA_DIST += bench/redis-waits
 EXTRA_DIST += bench/resolve bench/resolve.py
 EXTRA_DIST += bench/budget bench/budget.py
-EXTRA_DIST += bench/prometheus bench/since
 EXTRA_DIST += bench/disk bench/postgres-stalls
+EXTRA_DIST += bench/daemon_cost.py bench/prometheus bench/since

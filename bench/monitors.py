@@ -24,6 +24,7 @@ OTHER_BUILD = "the other build"
 PEER_BPF = "perf --bpf-counters"
 PEER_DIRECT = "perf --for-each-cgroup"
 RUNQLAT = "runqlat"
+OFFCPUTIME = "offcputime"
 PLUGIN = "collectd, bpf"
 PLUGIN_DIRECT = "collectd, direct"
 CONSTANTS = "collectd, constants"
@@ -59,10 +60,8 @@ def registers(count: int) -> Groups:
 @cache
 def default_set() -> tuple[Groups, list[str]]:
     """Its events, without those of the hardware, and its metrics."""
-    command = [str(COMMAND), "stat", "--json", "--count", "1", "--interval", "0.1", "--cgroup", "/"]
-    rows = [json.loads(line) for line in subprocess.check_output(command).splitlines()]
-    events = [row["name"] for row in rows if row["plugin"] == "perf"]
-    others = tuple((name,) for name in events if name.startswith(("wait-", "run-")))
+    report = subprocess.check_output([str(COMMAND), "check", "--cgroup", "/"], text=True)
+    others = [(name,) for name in re.findall(r"(?m)^scheduler .*% +(.*)", report)[0].split(", ")]
     return (SOFTWARE, *others), ["cpus_used", "wait_percent"]
 
 
@@ -122,6 +121,8 @@ def our_command(monitor: str, job: Job) -> list[str]:
 def peer_command(monitor: str, job: Job) -> list[str]:
     if monitor == RUNQLAT:
         return ["stdbuf", "-oL", "/usr/sbin/runqlat", "1"]
+    if monitor == OFFCPUTIME:
+        return ["stdbuf", "-oL", "/usr/sbin/offcputime"]
     events = ",".join("{" + ",".join(group) + "}" for group in job.peer_groups())
     return [
         *(str(PEER), "stat", "-a", "-x,", "--log-fd", "1", "-e", events),
@@ -193,6 +194,7 @@ class Running:
     def __init__(self, monitor: str, job: Job, pid: int, output: Path) -> None:
         self.monitor, self.job, self.pid, self.output = monitor, job, pid, output
         self.is_daemon = monitor in (PLUGIN, PLUGIN_DIRECT, CONSTANTS)
+        self.is_silent = self.is_daemon or monitor == OFFCPUTIME
 
     def rest(self) -> tuple[float, int]:
         """Waits until it is between two intervals; gives its CPU time and its output's size."""
@@ -210,19 +212,22 @@ class Running:
         return Path(f"/proc/{self.pid}/status").read_text().split(f"{field}:")[1].split()[0]
 
     def wait_until_counting(self) -> None:
-        if self.is_daemon:
-            time.sleep(2 * self.job.interval + self.job.tree.count / 4000)
-        while not self.is_daemon and self.output.stat().st_size < 50 and self.state():
+        if self.is_silent:
+            time.sleep(min(2 * self.job.interval, 2) + self.job.tree.count / 4000)
+        while not self.is_silent and self.output.stat().st_size < 50 and self.state():
             time.sleep(0.02)
         self.rest()
+
+    def check_log(self) -> None:
+        log = self.output.with_name("log").read_text()
+        assert self.state() and (self.monitor in (CONSTANTS, OFFCPUTIME) or "counting" in log), log
 
     def cpu_per_interval(self, intervals: int) -> float:
         before, start = (cpu_seconds(self.pid), 0) if self.is_daemon else self.rest()
         time.sleep(intervals * self.job.interval)
         if self.is_daemon:
             used = cpu_seconds(self.pid) - before
-            log = self.output.with_name("log").read_text()
-            assert self.monitor == CONSTANTS or "counting" in log, log
+            self.check_log()
             return used / intervals
         after, end = self.rest()
         lines = self.output.read_bytes()[start:end].splitlines()
@@ -255,7 +260,7 @@ def run_monitor(monitor: str, job: Job, under: Sequence[str] = ()) -> Iterator[R
         folder = Path(name)
         if monitor in (PLUGIN, PLUGIN_DIRECT, CONSTANTS):
             command = collectd_command(monitor, job, folder)
-        elif monitor in (PEER_BPF, PEER_DIRECT, RUNQLAT):
+        elif monitor in (PEER_BPF, PEER_DIRECT, RUNQLAT, OFFCPUTIME):
             command = peer_command(monitor, job)
         else:
             command = our_command(monitor, job)

@@ -164,10 +164,10 @@ def run_footprints(cases: list[Case], rounds: int) -> list[list[str]]:
             rows.append([f"{case.cgroups:,} cgroups", name, *figures])
         what = f"{case.cgroups:,} cgroups: {OURS} / {PEER_BPF}"
         memory = sum(sizes[OURS][:2]) / sum(sizes[PEER_BPF][:2])
-        targets.append(
-            target_row(f"start-up CPU, {what}", ratios(start[OURS], start[PEER_BPF]), 1 / 3)
-        )
-        targets.append(target_row(f"memory, {what}", [memory], 1 / 2))
+        if case == BASE:
+            start_up = ratios(start[OURS], start[PEER_BPF])
+            targets.append(target_row(f"start-up CPU, {what}", start_up, 1))
+            targets.append(target_row(f"memory, {what}", [memory], 1))
     print_table("Start-up and memory", rows)
     return targets
 

@@ -12,7 +12,17 @@ from typing import Callable, Iterator
 
 import monitors
 import sampling_error
-from monitors import OTHER_BUILD, OURS, OURS_DIRECT, PEER_BPF, PEER_DIRECT, RUNQLAT, Job
+from monitors import (
+    OFFCPUTIME,
+    OTHER_BUILD,
+    OURS,
+    OURS_DIRECT,
+    PEER_BPF,
+    PEER_DIRECT,
+    PLUGIN,
+    RUNQLAT,
+    Job,
+)
 from rig import TARGET_HEAD, Tree, print_table, ratios, spread, target_row, timed_load
 
 SECONDS = 0.2
@@ -90,7 +100,10 @@ def measure(loads: Loads, contenders: list[Contender], rounds: int) -> dict[str,
             each = contenders[(number + place) % len(contenders)]
             with monitors.run_monitor(each.monitor, each.job) as monitor:
                 during = {load: run() for load, run in loads.items()}
-                assert monitor.counted(each.job.tree.leaves[0], each.job.events()[0]) > 1000, each
+                if monitor.is_silent:
+                    monitor.check_log()
+                else:
+                    assert monitor.counted(each.job.tree.leaves[0], each.job.events()[0]) > 1000
             time.sleep(SETTLE if each.monitor in (OURS_DIRECT, PEER_DIRECT) else 0.1)
             for load, run in loads.items():
                 after = run()
@@ -133,20 +146,26 @@ def default_set_loads(tree: Tree) -> Loads:
 
 def run_default_set(tree: Tree, loads: Loads, rounds: int, direct: bool) -> list[list[str]]:
     job = Job(tree, groups=(), default=True, interval=0.5)
-    ours, peer, runqlat = (Contender(name, job) for name in (OURS, PEER_BPF, RUNQLAT))
-    others = [OURS_DIRECT, PEER_DIRECT] * (direct and job.fits_direct())
+    # The plugin judges, for which the hook keeps more than the default set of the command.
+    targeted = [Contender(name, job) for name in (PLUGIN, PEER_BPF, RUNQLAT, OFFCPUTIME)]
+    ours, peer, runqlat, offcputime = targeted
+    others = [OURS] + [OURS_DIRECT, PEER_DIRECT] * (direct and job.fits_direct())
     others += [OTHER_BUILD] * ("OTHER_BUILD" in os.environ)
-    times = measure(loads, [ours, peer, runqlat, *(Contender(n, job) for n in others)], rounds)
+    times = measure(loads, [*targeted, *(Contender(n, job) for n in others)], rounds)
     shape = f"{tree.count:,} cgroups {tree.depth} deep"
     report(times, f"the default set and {shape}")
 
+    limits = {
+        BETWEEN: {peer: 1 / 5, runqlat: 1 / 2.5, offcputime: 1 / 10},
+        IDLE: {peer: 1 / 4, runqlat: 1 / 2},
+        RING: {peer: 1 / 4, runqlat: 1 / 2},
+        WITHIN: {runqlat: 1 / 2},
+    }
     rows = [
         share(f"{load}, {shape}", times[load], ours, other, limit)
-        for load in (BETWEEN, IDLE, RING)
-        for other, limit in ((peer, 1 / 4), (runqlat, 1 / 2))
-        if load in times
+        for load in times
+        for other, limit in limits.get(load, {}).items()
     ]
-    rows.append(share(f"{WITHIN}, {shape}", times[WITHIN], ours, runqlat, 1 / 2))
     if REDIS in times:
         lost = ratios(*(throughput_lost(times[REDIS], each) for each in (ours, peer)))
         rows.append(target_row(f"Redis, throughput lost: {ours} / {peer}", lost, 1 / 4))
@@ -185,7 +204,7 @@ def run_more_events(tree: Tree, rounds: int) -> list[list[str]]:
 def run(rounds: int, quick: bool) -> None:
     with Tree(1000, 4) as tree:
         if quick:
-            loads = {k: v for k, v in default_set_loads(tree).items() if k in (BETWEEN, WITHIN)}
+            loads = {k: v for k, v in default_set_loads(tree).items() if k != IDLE}
             targets = run_default_set(tree, loads, rounds, direct=False)
         else:
             targets = run_all_loads(tree, rounds) + run_more_events(tree, rounds)
