@@ -20,7 +20,6 @@ PASSED_ON = {
     "events/table_names.c": ["has no table for the CPU", "has no row of", "no table applies"],
     "events/tables.c": ["cannot read the"],
     "events/tracepoint_names.c": ["tracepoints need tracefs", "tracing cannot be read"],
-    "monitor/monitor.c": ["waits are not counted", "the causes of waits are not counted"],
 }
 
 
