@@ -10,7 +10,7 @@ from support.stage import FOREVER, SPIN
 MEBIBYTE = 1 << 20
 
 # Each send is 64 packets to the receiving side, which RPS runs on another CPU. After a burst has
-# arrived there, that CPU gets a rest, so that it is busy with them for about two thirds of the time.
+# arrived there, that CPU gets a rest, so that they take about two thirds of its time.
 FLOOD = """
 import socket, time
 sink, source, echo = (socket.socket(type=socket.SOCK_DGRAM) for _ in range(3))

@@ -58,10 +58,10 @@ def test_the_host_is_short_of_memory(scene):
     scene.controller(hog, "memory")
     scene.start(reader, REREAD)
     scene.shell.run(
-        f"""cat >/tmp/hog <<'END'
+        """cat >/tmp/hog <<'END'
 until grep -qs 'perf cgroups' /proc/*/task/*/comm; do sleep 0.5; done
 sleep 1
-while [ $(awk '/MemAvailable/ {{ print $2 }}' /proc/meminfo) -gt 12000 ]; do
+while [ $(awk '/MemAvailable/ { print $2 }' /proc/meminfo) -gt 12000 ]; do
     dd if=/dev/zero bs=1M count=4 >>/tmp/fill/file
 done
 sleep 600
