@@ -78,7 +78,7 @@ const char *cause_phrase(const struct cause *cause, char text[static CAUSE_TEXT_
         append_size(text, limit);
     }
     append_part(text, " on ", cause->device, "");
-    append_part(text, " that is set for ", limit->name, "");
+    append_part(text, kind == CAUSE_FROZEN ? " along with " : " that is set for ", limit->name, "");
     append_part(text, ", in ", cause->function, "");
     append_part(text, " (", cause->setting, ")");
     if (cause->kills)

@@ -45,7 +45,8 @@ extern const char *const limit_units[UNIT_COUNT]; /* as JSON has them */
 
 struct cause_limit {
     const char *path; /* of the cgroup that has it; any bytes. NULL if no limit is known. */
-    const char *name; /* that cgroup's title if it is not the victim, and else NULL */
+    const char *name; /* that cgroup's title if it is not the victim, and else NULL. For `frozen`,
+                         that of the widest cgroup above it that is frozen too. */
     double value;
     enum limit_unit unit;
 };

@@ -112,6 +112,10 @@ static int inquire(struct verdict *verdict, struct cause_inquiry *inquiry, doubl
     for (enum cause_kind kind = 0; kind < CAUSE_KIND_COUNT; kind++)
         inquiry->causes[kind] = (struct cause){.kind = kind};
     inquiry->causes[CAUSE_FROZEN].seconds = frozen;
+    for (const struct frame_node *above = inquiry->node->parent;
+         frozen && above && inquiry_facts(inquiry, above, FACTS_FREEZER)->frozen;
+         above = above->parent)
+        inquiry->causes[CAUSE_FROZEN].limit.name = above->who.identity->title;
 
     int result = inquire_into_cpu(inquiry)
                      ?: inquire_into_stalls(inquiry) ?: add_causes(verdict, inquiry, true);

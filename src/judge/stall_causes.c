@@ -10,16 +10,17 @@
 #define FULL_IO 0.75
 #define LEAST_GROWTH (1 << 20) /* bytes a second */
 
-/* Keeps the name of the heaviest detail of a number, if that outweighs `*time`. */
+/* Keeps the name of the heaviest detail of a number, if that outweighs `*time`. A device is named
+ * only if it has nearly all of it. */
 static int find_detail(const struct cause_inquiry *inquiry, char name[static DETAIL_NAME_SIZE],
                        enum detail_kind kind, enum hook_number number, uint64_t *time)
 {
-    struct frame_detail detail;
-    int count = details_find(&detail, 1, inquiry->node, kind, number, inquiry->own_only);
+    struct frame_detail found[2] = {0};
+    int count = details_find(found, 2, inquiry->node, kind, number, inquiry->own_only);
 
-    if (count > 0 && detail.time > *time) {
-        memcpy(name, detail.name, sizeof detail.name);
-        *time = detail.time;
+    if (found->time > *time && (kind != DETAIL_DEVICE || found->time >= 4 * found[1].time)) {
+        memcpy(name, found->name, sizeof found->name);
+        *time = found->time;
     }
     return MIN(count, 0);
 }

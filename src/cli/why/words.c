@@ -181,6 +181,7 @@ static void add_parts(struct time_account *account, const struct verdict *verdic
     for (enum cause_kind kind = CAUSE_DISK_NEIGHBOUR; kind <= CAUSE_DISK; kind++)
         reread -= find_cause(verdict, kind)->seconds * SECOND;
     add_line(account, STATE_DISK, reread, "reading again what it had no memory to keep");
+    add_line(account, STATE_KERNEL, (double)numbers[NUMBER_STALL_LOCK], "for a lock");
     add_line(account, STATE_RAN, (double)numbers[NUMBER_RECLAIM_TIME], "freeing memory");
     add_line(account, STATE_RAN, (double)numbers[NUMBER_IRQ_TIME], "taken by interrupts");
 }

@@ -47,6 +47,9 @@ static const char *const accounts[][2] = {
      "/a lost 8.00 s in 10.00 s to its memory limit of 1 KiB\n"
      "  stalled on disk                                6.00 s   60 %\n"
      "    reading again what it had no memory to keep    6.00 s\n"},
+    {"/a lock=5", "/a lost 5.00 s in 10.00 s to a stall in the kernel\n"
+                  "  stalled in the kernel    5.00 s  100 %\n"
+                  "    for a lock             5.00 s\n"},
     {"/a", "/a did not run in 10.00 s\n  nothing stands out\n" UNSEEN},
     {"/a run=9", "/a ran 9.00 s in 10.00 s\n  nothing stands out\n" UNSEEN},
     {"/a run=1 wait=9", "/a waited 9.00 s for a CPU, for a cause that was not measured\n"

@@ -115,6 +115,7 @@ static const char *const scenes[][2] = {
     {"/a disk=3 requests=1 iops=50 iops_used=15", "/a disk 3: its disk IO\n"},
     {"/a disk=9 iops=50 iops_used=nan", "/a disk 9: its disk IO\n"},
     {"/a disk=9 long=9 iops=50 iops_used=0", "!/a disk 9: its disk IO\n"},
+    {"/a disk=9 device:vda=5 device:vdb=4", "/a disk 9: its disk IO\n"},
 
     /* Memory. */
     {"/a run=2 reclaim=1 disk=8 limit=67108864 used=6e7 hits=5 reread=900 evicted=1000 kills=2",
@@ -134,7 +135,7 @@ static const char *const scenes[][2] = {
     {"/a lock=5 stall=1 lock:down_write=5 stall:msleep=1",
      "/a kernel 6: a stall in the kernel, in down_write\n"},
     {"/a run=9 frozen=0.25", "/a frozen 0.25: being frozen\n"},
-    {"/p frozen=10; /p/a frozen=10", "/p/a frozen 10: being frozen\n"},
+    {"/p frozen=10; /p/a frozen=10", "/p/a frozen 10: being frozen along with /p\n"},
 
     /* Two at once, and the order of cgroups. */
     {"/a throttled=3 quota=0.1 disk=5 requests=5 disk>/b=5",
