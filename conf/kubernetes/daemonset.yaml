@@ -61,8 +61,8 @@ spec:
         app: collectd-perf
     spec:
       automountServiceAccountToken: false
-      # A wait is counted when the task gets a CPU. To report a task that is still starving, the
-      # plugin walks the kernel's tasks, and the kernel shows it only those of its PID namespace.
+      # At its start, the plugin looks for tasks that are stalled already, and the kernel shows it
+      # only those of its PID namespace.
       hostPID: true
       nodeSelector:
         kubernetes.io/os: linux

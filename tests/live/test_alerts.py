@@ -46,9 +46,11 @@ def test_each_incident_pages_once(collectd, cluster, disks, tmp_path):
     service = cluster.stage.make("web.service", quota=(5, 50))
     cluster.add(service, cpu=cluster.other_cpu)
     cluster.add(cluster.make("limited", quota=(5, 50)), cpu=cluster.other_cpu)
+    cluster.flood(disks())
     expected = [
         (f"{cluster.top.series}__web_service", "quota"),
         ("docker__starved", "neighbour"),
+        ("workload__shop__database", "disk_neighbour"),
         ("workload__shop__limited", "quota"),
     ]
     with Prometheus(tmp_path, pending="2s") as server:
@@ -63,7 +65,7 @@ def test_each_incident_pages_once(collectd, cluster, disks, tmp_path):
                 for text in [each["annotations"]["summary"].replace(cluster.top.path, "")]
             )
 
-        daemon.wait(lambda: len(pages()) >= 3 <= len(notices(daemon, "WARNING")), "all", 20)
+        daemon.wait(lambda: len(pages()) >= 4 <= len(notices(daemon, "WARNING")), "all", 20)
         daemon.settle()
         hog, loses = f"{cluster.top.series}__hog", "loses N s a second to the cause"
         assert pages() == [
@@ -74,6 +76,10 @@ def test_each_incident_pages_once(collectd, cluster, disks, tmp_path):
                 + re.sub(r"[\d.:]{4,}", "N", f"{hog}."),
             ),
             (
+                "PerfIncident",
+                f"shop/database {loses} disk_neighbour, mostly behind docker__backup.",
+            ),
+            (
                 "PerfWorkloadThrottled",
                 "shop/limited is held back by its CPU limit, for N s a second.",
             ),
@@ -81,8 +87,8 @@ def test_each_incident_pages_once(collectd, cluster, disks, tmp_path):
         assert notices(daemon, "WARNING") == sorted(expected)
 
         cluster.halt()
-        daemon.wait(lambda: not pages(), "their end", 10)
-        assert set(notices(daemon, "OKAY")) == set(expected)
+        daemon.wait(lambda: len(pages()) == 1, "the end of all but the flood", 10)
+        assert set(notices(daemon, "OKAY")) == set(expected) - {expected[2]}
 
 
 def test_an_idle_job_a_rollout_and_a_calm_service_do_not_page(collectd, cluster, tmp_path):

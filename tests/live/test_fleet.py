@@ -25,6 +25,7 @@ def plain_build():
 
 class Trouble:
     """One workload waits behind another, and a Docker container and a workload are throttled.
+    A third workload reads from a disk that a container floods, and so is nearly always stalled.
 
     Events with known counts stand in for a PMU's, under its names.
     """
@@ -37,10 +38,12 @@ class Trouble:
         (self.faulting,) = cluster.add(self.limited, steps, cpu=cluster.other_cpu)
         self.batch = cluster.docker("batch", quota=(5, 50))
         cluster.add(self.batch, cpu=cluster.other_cpu)
+        cluster.flood(disk)
         make_old(cluster.top)
         getppid = (tracefs / "events/syscalls/sys_enter_getppid/id").read_text().strip()
         events = [
             *("wait-time", "wait-throttled", "wait-others", "wait-caused", "page-faults"),
+            *("stall-time", "stall-disk", "stall-memory", "disk-others"),
             f"tracepoint/config={getppid},name=instructions/",
             "software/config=2,name=cycles/",
             "software/config=5,name=cache-misses/",
@@ -104,9 +107,16 @@ def check_dashboard(database, trouble, ask):
     assert panels[0]["title"] == "Incidents by cause"
     causes = shown["victim"]["Incidents by cause"]
     assert causes["quota"] == near(trouble.throttled + trouble.batch_waited)
+    assert line("Incidents by cause", "disk_neighbour") == near(0.9)
     assert line("Who has incidents", "victim") == waited == line("Its incidents", "neighbour")
     assert line("Its incidents", "quota", "limited") == throttled
     assert line("Hosts with incidents") == near(sum(causes.values()))
+    assert line("Stalls", "database") == near(1) == line("Why it stalls", "stalled", "database")
+    assert line("Why it stalls", "disk", "database") == near(1)
+    assert line("Why it stalls", "memory", "database") == 0
+    assert line("Why it stalls", "behind others", "database") == near(0.9)
+    assert line("Disk culprits", "backup") == near(0.9)
+    assert line("Whose IO it waits for", "backup", "database") == near(0.9)
     assert line("Hosts that wait") > trouble.waited + trouble.throttled
     assert line("Workloads that wait", "victim") == waited
     assert line("Services and other containers that wait", "batch") == near(trouble.batch_waited)
@@ -128,7 +138,7 @@ def check_dashboard(database, trouble, ask):
     assert (line("Counting"), line("Cgroups left out"), line("Events that fail")) == (1, 0, 0)
     assert 0 < line("Overhead") < 100 and 0 < line("Time to read") < 1
     assert 0 <= line("Unexplained waiting") < 10
-    assert len(unchecked) == 5  # those of stalls and disks, and the first
+    assert not unchecked
     return {variable["name"]: variable for variable in board["templating"]["list"]}
 
 
@@ -177,6 +187,8 @@ def test_prometheus_explains_the_trouble(collectd, cluster, tracefs, disks, tmp_
         assert by_workload(culprits.replace("cart", "victim"), "culprit")["shop/hog"] == waited
         assert by_workload(containers.replace("cart", "victim"), "culprit_pod")["hog" + SUFFIX]
 
+        disk_culprits = by_workload("cgroup_culprit:perf_disk_wait_seconds:avg5m > 0.5", "culprit")
+        assert disk_culprits["docker__backup"] == near(0.9)
         firing = server.query('last_over_time(ALERTS{alertstate="firing"}[1m])')
         assert {
             ("PerfWorkloadWaitsBehindAnother", "victim"),
