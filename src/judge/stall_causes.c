@@ -159,9 +159,9 @@ static int inquire_into_disk(struct cause_inquiry *inquiry, double disk)
     double requests = MAX(inquiry_time(inquiry, NUMBER_DISK_TIME), others);
     bool is_asynchronous =
         inquiry_time(inquiry, NUMBER_STALL_DISK) < 0.1 * MIN(requests, inquiry->span);
-    double lost = is_asynchronous ? MIN(others, inquiry->span)
-                  : others        ? disk * others / requests
-                                  : 0;
+    /* A deep queue multiplies any delay, so a flood would be the victim of whom it starves. */
+    double delay = others < 0.2 * requests ? 0 : MIN(others, inquiry->span);
+    double lost = is_asynchronous ? delay : others ? disk * others / requests : 0;
 
     own->seconds = MAX(disk - lost, 0);
     if (MAX(disk, lost) <= inquiry->least)

@@ -106,6 +106,7 @@ static const char *const scenes[][2] = {
      "/a disk 2: its disk IO on vda, in jbd2_log_wait_commit\n"},
     {"/a run=1 requests=90 disk>/b=80; /b process:fio=1",
      "!/a disk_neighbour 10: a neighbour's disk IO, behind /b (fio, pid 7) 10\n"},
+    {"/a run=1 requests=160 disk>/b=9", ""},
     {"/a disk=2 requests=90 disk>/b=81",
      "!/a disk_neighbour 1.8: a neighbour's disk IO, behind /b 1.8\n"},
     {"/a disk=9 requests=1 iops=50 iops_used=49",
