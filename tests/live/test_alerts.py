@@ -25,6 +25,11 @@ def alerts(server, name, state="firing"):
     ]
 
 
+def is_staged(cgroup, cause):
+    """The rest of this machine is in `root`, and the flood may wait for a CPU behind it."""
+    return cgroup != "root" and (cgroup, cause) != ("docker__backup", "neighbour")
+
+
 def watch(collectd, cluster, server):
     """A daemon with both sets of alerts."""
     make_old(cluster.top)
@@ -35,9 +40,9 @@ def watch(collectd, cluster, server):
 
 
 def notices(daemon, severity):
-    """The thresholds' series and causes, but for `root`, which has the rest of this machine."""
+    """The series and causes of the thresholds' notifications."""
     fields = rf"= {severity},.*= perf_incident, plugin_instance = (\S+), .*type_instance = (\w+)"
-    return sorted(each for each in re.findall(fields, daemon.log) if each[0] != "root")
+    return sorted(each for each in re.findall(fields, daemon.log) if is_staged(*each))
 
 
 def test_each_incident_pages_once(collectd, cluster, disks, tmp_path):
@@ -46,7 +51,7 @@ def test_each_incident_pages_once(collectd, cluster, disks, tmp_path):
     service = cluster.stage.make("web.service", quota=(5, 50))
     cluster.add(service, cpu=cluster.other_cpu)
     cluster.add(cluster.make("limited", quota=(5, 50)), cpu=cluster.other_cpu)
-    cluster.flood(disks())
+    flood = cluster.share(disks())
     expected = [
         (f"{cluster.top.series}__web_service", "quota"),
         ("docker__starved", "neighbour"),
@@ -55,13 +60,15 @@ def test_each_incident_pages_once(collectd, cluster, disks, tmp_path):
     ]
     with Prometheus(tmp_path, pending="2s") as server:
         daemon = watch(collectd, cluster, server)
+        flood()
         cluster.go()
 
         def pages():
             return sorted(
                 (each["labels"]["alertname"], re.sub(r"[\d.:]{4,}", "N", text))
                 for each in server.api("alerts")["alerts"]
-                if each["state"] == "firing" and each["labels"].get("cgroup") != "root"
+                if each["state"] == "firing"
+                and is_staged(*map(each["labels"].get, ("cgroup", "cause")))
                 for text in [each["annotations"]["summary"].replace(cluster.top.path, "")]
             )
 

@@ -38,7 +38,7 @@ class Trouble:
         (self.faulting,) = cluster.add(self.limited, steps, cpu=cluster.other_cpu)
         self.batch = cluster.docker("batch", quota=(5, 50))
         cluster.add(self.batch, cpu=cluster.other_cpu)
-        cluster.flood(disk)
+        self.flood = cluster.share(disk)
         make_old(cluster.top)
         getppid = (tracefs / "events/syscalls/sys_enter_getppid/id").read_text().strip()
         events = [
@@ -64,6 +64,8 @@ class Trouble:
     def play(self, daemon, seconds):
         """Lets it run, and notes the kernel's accounts of that time as seconds a second."""
         cgroups = self.victim, self.limited, self.batch
+        daemon.settle(reads=1)
+        self.flood()
         self.cluster.go()
         daemon.settle()
         before, self.start = list(map(self.cluster.accounts, cgroups)), time.time()

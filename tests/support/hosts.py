@@ -76,12 +76,17 @@ class Cluster:
         parent = self.stage.make(folder, self.pods, **settings)
         return self.stage.make(f"cri-containerd-{container_id}.scope", parent)
 
-    def flood(self, disk):
-        """The workload "database" reads from a disk, to which the container "backup" writes."""
-        writes = {"rw": "write", "ioengine": "libaio", "iodepth": 16}
-        for cgroup, options in (self.make("database"), {}), (self.docker("backup"), writes):
+    def share(self, disk):
+        """The workload "database" reads from a disk. Gives what makes "backup" flood it."""
+
+        def start(cgroup, **options):
             twins = [f"{self.v1}{cgroup.path}"] if self.v1 else []
             disk.fio(cgroup, join=twins, cpus_allowed=self.other_cpu, **options)
+
+        self.shell.run(f"taskset -acp {self.other_cpu} {disk.server}")
+        start(self.make("database"))
+        backup = self.docker("backup")
+        return lambda: start(backup, rw="write", ioengine="libaio", iodepth=16)
 
     def docker(self, name, **settings):
         container_id = secrets.token_hex(32)
