@@ -4,7 +4,7 @@
 #include "cgroups/name.h"
 
 /* A field that does not apply is NULL. */
-struct identity {
+struct identity {          /* NOLINT(clang-analyzer-optin.performance.Padding) */
     enum kind kind;        /* KIND_NONE if it goes by its path */
     const char *path;      /* any bytes; of a container, the first cgroup that had its name */
     const char *user;      /* the owner of a rootless container */

@@ -100,7 +100,9 @@ static void merge_pairs(struct frame_node *victim)
     size_t kept = 0;
 
     for (size_t i = 0; i < victim->pair_count; i++) {
-        struct frame_pair pair = {standing_for(pairs[i].culprit), pairs[i].time, pairs[i].kind};
+        struct frame_pair pair = pairs[i];
+
+        pair.culprit = pair.culprit->namesake ?: pair.culprit;
         size_t *place = &pair.culprit->mark[pair.kind];
 
         if (*place < kept && pairs[*place].culprit == pair.culprit &&

@@ -9,14 +9,14 @@
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 #pragma GCC diagnostic ignored "-Wunknown-pragmas"
 
-/* NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses) */
+/* NOLINTBEGIN(*-reserved-identifier,cert-dcl*) */
 #define __BPF_HELPERS__
 #define __BPF_CORE_READ_H__
 #undef __always_inline
 #define __always_inline inline
 #define __noinline
 #define __uint(name, value) int name
-/* NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses) */
+/* NOLINTEND(*-reserved-identifier,cert-dcl*) */
 #define SEC(name)
 #define HOOK_CASTS 0
 #define barrier()

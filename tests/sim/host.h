@@ -83,13 +83,13 @@ void sim_set_policy(int task, int priority, int policy);
 enum sim_state sim_state(int task);
 int sim_cpu(int task);
 int sim_current(int cpu);
-void sim_wake(int task, int cpu);
+void sim_wake(int number, int cpu);
 /* Its CPU's task is left as `state` says, which is SIM_WAITING for a preemption. */
 void sim_switch(int cpu, int task, enum sim_state state);
 void sim_migrate(int task, int cpu);
 void sim_regroup(int task, int group);
 /* Of a task that is asleep, or that runs and moves itself. */
-void sim_move(int task, int cgroup);
+void sim_move(int number, int cgroup);
 void sim_fault(int cpu, uint64_t count);
 void sim_pass(uint64_t time);
 

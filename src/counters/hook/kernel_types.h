@@ -86,7 +86,7 @@ struct task_group {
     struct cfs_bandwidth {
         __s64 period;
         struct hrtimer {
-            __s64 _softexpires; /* NOLINT(bugprone-reserved-identifier) */
+            __s64 _softexpires; /* NOLINT(*-reserved-identifier,cert-dcl*) */
         } RELOCATED period_timer;
     } RELOCATED cfs_bandwidth;
 } RELOCATED;
@@ -113,7 +113,7 @@ struct sched_info {
 } RELOCATED;
 
 struct task_struct {
-    unsigned int __state; /* NOLINT(bugprone-reserved-identifier) */
+    unsigned int __state; /* NOLINT(*-reserved-identifier,cert-dcl*) */
     /* Ints or bytes. libbpf narrows a load only if it is unsigned, and never one of PEEK(). */
     unsigned int on_cpu, on_rq;
     unsigned int flags, wake_cpu, policy;
