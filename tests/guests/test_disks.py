@@ -11,8 +11,10 @@ V1 = "/tmp/v1"
 def mount_controllers(guest, version):
     """Those of io and memory, on "v1" or "v2", or "off". The shell's own files leave the disk."""
     guest.run("mount -t tmpfs none /tmp")
-    for name in ["blkio", "memory"] if version == "v1" else []:
-        guest.run(f"mkdir -p {V1}/{name}; mount -t cgroup -o {name} none {V1}/{name}")
+    if version == "v1":
+        guest.run(f"mkdir -p {V1}/blkio {V1}/memory; mount -t cgroup -o blkio none {V1}/blkio")
+        # Debian's 6.12 has no memory controller for v1.
+        guest.attempt(f"mount -t cgroup -o memory none {V1}/memory")
     guest.run(V2)
     if version == "v2":
         guest.write(f"{MOUNT}/cgroup.subtree_control", "+io +memory")

@@ -94,8 +94,11 @@ static __always_inline void disk_learn(struct disk *disk, struct disk_pace *pace
     pace->steady = moved_toward(pace->steady, time, pace->samples);
     if (start < disk->completed || !disk->completed) {
         disk->overlapped = now;
+        /* One hiccup is not to hide a steady beat. */
+        gap = MIN(gap, 3 * disk->gap + 16 * DISK_GRAIN);
         disk->gap = moved_toward(disk->gap, gap, 16);
-        disk->gap_deviation = moved_toward(disk->gap_deviation, distance(gap, disk->gap), 32);
+        disk->gap_deviation =
+            moved_toward(disk->gap_deviation, MIN(distance(gap, disk->gap), disk->gap), 64);
     } else if (start > disk->overlapped + 16 * pace->recent + 128 * DISK_GRAIN) {
         pace->alone_samples += pace->alone_samples < 64;
         pace->alone = moved_toward(pace->alone, time, pace->alone_samples);
