@@ -31,7 +31,6 @@ def main() -> None:
     parser.add_argument("--only", choices=PARTS, help="which cost to measure")
     parser.add_argument("--quick", action="store_true", help="1,000 cgroups and four events alone")
     parser.add_argument("--rounds", type=int, default=5, help="of the base case; default: 5")
-    parser.add_argument("--plot", type=Path, help="draw CPU against cgroups into this PNG file")
     parser.add_argument("--against", help="another build of collectd-perf, to time beside this one")
     arguments = parser.parse_args()
     if arguments.against:
@@ -44,11 +43,7 @@ def main() -> None:
     if "workload" in parts:
         workload_cost.run(arguments.rounds, arguments.quick)
     if "own" in parts:
-        costs = own_cost.run(arguments.rounds, arguments.quick)
-        if arguments.plot:
-            from plot import draw
-
-            draw(costs, arguments.plot)
+        own_cost.run(arguments.rounds, arguments.quick)
     if "daemon" in parts:
         daemon_cost.run(arguments.rounds, arguments.quick)
     if "features" in parts:

@@ -2,7 +2,7 @@
 # bench/run builds these.
 EXTRA_PROGRAMS += bench-load bench-constants.so
 CLEANFILES += bench-load bench-constants.so
-EXTRA_DIST += bench/compare.py bench/monitors.py bench/own_cost.py bench/peer bench/plot.py \
+EXTRA_DIST += bench/compare.py bench/monitors.py bench/own_cost.py bench/peer \
 	bench/feature_cost.py bench/sampling_error.py bench/rig.py bench/run bench/workload_cost.py
 
 bench_load_SOURCES = bench/load.c

@@ -203,8 +203,7 @@ def print_label_cost(results: dict[Case, Costs]) -> None:
     print_table("Labels, in all of collectd", rows)
 
 
-def run(rounds: int, quick: bool) -> dict[int, dict[str, float]]:
-    """Returns each monitor's milliseconds per interval by the number of cgroups."""
+def run(rounds: int, quick: bool) -> None:
     cases = [BASE] if quick else CASES
     results = {
         case: cpu_per_interval(case, rounds if case == BASE or case.labels else 1) for case in cases
@@ -231,8 +230,3 @@ def run(rounds: int, quick: bool) -> dict[int, dict[str, float]]:
     targets += run_footprints([BASE] if quick else [BY_COUNT[0], *BY_COUNT[2:]], rounds)
     targets.append(kernel_memory_of_large_host())
     print_table("Targets for the monitor", [TARGET_HEAD, *targets, *growth_rows(results)])
-    return {
-        case.cgroups: {name: statistics.median(cost) for name, cost in results[case].items()}
-        for case in BY_COUNT
-        if case in results
-    }

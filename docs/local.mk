@@ -6,7 +6,7 @@ docs/collectd-perf.%: docs/collectd-perf.%.pod
 CLEANFILES += $(man_MANS)
 
 EXTRA_DIST += docs/accuracy.md docs/architecture.md docs/collectd-perf.1.pod \
-	docs/collectd-perf.5.pod docs/containers.md docs/cost.png docs/events.md docs/graph.png \
+	docs/collectd-perf.5.pod docs/containers.md docs/events.md docs/graph.png \
 	docs/metrics.md docs/migrating.md docs/performance.md docs/privileges.md docs/series.md \
 	docs/testing.md docs/top.png
 EXTRA_DIST += docs/postgres.png docs/prometheus.md docs/redis.png docs/waiting.md docs/why.md
