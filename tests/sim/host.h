@@ -105,6 +105,7 @@ enum sim_site {
 
 /* The running task's next sleep is a stall there. */
 void sim_stall(int task, enum sim_site site);
+void sim_set_reclaiming(int task, bool reclaims);
 void sim_freeze(int task);
 void sim_reclaim(int cpu, bool begins);
 /* `number` is that of interrupts or steal. */

@@ -24,6 +24,11 @@ void sim_stall(int task, enum sim_site site)
     sim.tasks[task].kernel.in_iowait = sites[site].in_iowait;
 }
 
+void sim_set_reclaiming(int task, bool reclaims)
+{
+    sim.tasks[task].kernel.flags = reclaims ? PF_MEMALLOC : 0;
+}
+
 void sim_freeze(int task)
 {
     sim.tasks[task].site = SITE_NONE;

@@ -95,6 +95,33 @@ START_TEST(a_stall_ends_when_its_task_wakes_or_is_frozen)
 END_TEST
 
 /* Before Linux 6.2 the statistics are read once a millisecond at most. */
+/* As when reclaim is throttled for an allocation of a file system. */
+START_TEST(an_interruptible_sleep_in_reclaim_is_a_stall)
+{
+    watch_boot(&sim_models[_i], 1, 1);
+    int cgroup = watch_mkdir("short"), task = watch_spawn(cgroup, 0, 0);
+
+    watch_start();
+    sim_switch(0, task, SIM_WAITING);
+    sim_set_reclaiming(task, true);
+    sim_switch(0, SIM_IDLE, SIM_ASLEEP);
+    for (uint64_t reads = 1; reads <= 2; reads++) {
+        sim_pass(SECOND);
+        watch_report();
+    }
+    ck_assert_near(watch_number(cgroup, NUMBER_STALL_MEMORY), 2 * SECOND, 0);
+    sim_pass(SECOND);
+    sim_wake(task, 0);
+    sim_switch(0, task, SIM_WAITING);
+    sim_set_reclaiming(task, false);
+    sim_switch(0, SIM_IDLE, SIM_ASLEEP);
+    sim_pass(SECOND);
+    watch_report();
+    ck_assert_near(watch_number(cgroup, NUMBER_STALL_MEMORY), 3 * SECOND, 0);
+    ck_assert_near(watch_number(cgroup, NUMBER_STALL_TIME), 3 * SECOND, 0);
+}
+END_TEST
+
 START_TEST(interrupts_and_steal_go_to_the_cgroup_on_the_cpu_and_not_to_idle)
 {
     watch_boot(&sim_models[LINUX_6_1], 1, (uint64_t)_i);
@@ -206,6 +233,7 @@ TCase *stall_tests(void)
                         2 * WHOLE_MODELS);
     tcase_add_loop_test(tests, brief_stalls_are_told_apart_by_their_time, 0, 4);
     tcase_add_loop_test(tests, a_stall_ends_when_its_task_wakes_or_is_frozen, 0, WHOLE_MODELS);
+    tcase_add_loop_test(tests, an_interruptible_sleep_in_reclaim_is_a_stall, 0, WHOLE_MODELS);
     tcase_add_loop_test(tests, interrupts_and_steal_go_to_the_cgroup_on_the_cpu_and_not_to_idle, 0,
                         4);
     tcase_add_test(tests, the_default_set_sends_a_stall_once_it_has_grown_and_leads_with_its_zero);

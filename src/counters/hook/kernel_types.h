@@ -12,6 +12,7 @@
 #endif
 
 #define TASK_RUNNING 0
+#define TASK_INTERRUPTIBLE 1
 #define TASK_UNINTERRUPTIBLE 2
 #define TASK_DEAD 0x80
 #define TASK_FROZEN 0x8000

@@ -5,7 +5,7 @@
  * microseconds to copy, so most stalls are taken to be where their task's last such one was. */
 #pragma once
 
-#include "counters/hook/pairs.h"
+#include "counters/hook/taken.h"
 #include "counters/hook/tasks.h"
 #include "counters/hook/throttling.h"
 
@@ -25,16 +25,19 @@ struct {
     __uint(max_entries, HOOK_STACKS);
 } stacks SEC(".maps");
 
-/* The scheduler sets this as a task falls asleep, and leaves it until the next time. */
+/* The scheduler sets the bit as a task falls asleep, and leaves it until the next time. Reclaim can
+ * also hold a task in an interruptible sleep, until kswapd has made room. */
 static __always_inline bool has_stalled(const struct task_struct *task)
 {
-    return KEEPS(STALLS) && BPF_CORE_READ_BITFIELD(task, sched_contributes_to_load);
+    return KEEPS(STALLS) && (BPF_CORE_READ_BITFIELD(task, sched_contributes_to_load) |
+                             frees_own_memory(task->flags));
 }
 
-/* The freezer can take a task in its sleep. */
-static __always_inline bool is_stalled(unsigned state)
+/* For a task that has stalled. The freezer can take it in its sleep. */
+static __always_inline bool is_stalled(unsigned state, unsigned task_flags)
 {
-    return (state & (TASK_UNINTERRUPTIBLE | TASK_FROZEN)) == TASK_UNINTERRUPTIBLE;
+    return (state & (TASK_UNINTERRUPTIBLE | TASK_FROZEN)) == TASK_UNINTERRUPTIBLE ||
+           (state == TASK_INTERRUPTIBLE && frees_own_memory(task_flags));
 }
 
 static __always_inline __u32 *stack_of(struct task_stall *stall)

@@ -35,9 +35,14 @@ static __always_inline void charge_taken(struct hook_cpu *state, __u64 *entry, c
 }
 
 /* Kernel threads free memory for others. */
+static __always_inline bool frees_own_memory(unsigned task_flags)
+{
+    return (task_flags & (PF_MEMALLOC | PF_KTHREAD)) == PF_MEMALLOC;
+}
+
 static __always_inline bool is_reclaiming(const struct task_struct *task)
 {
-    return KEEPS(RECLAIM) && (task->flags & (PF_MEMALLOC | PF_KTHREAD)) == PF_MEMALLOC;
+    return KEEPS(RECLAIM) && frees_own_memory(task->flags);
 }
 
 /* Gives the time for which the running task has been freeing memory, and goes on from now or not.

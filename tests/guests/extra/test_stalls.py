@@ -50,13 +50,16 @@ def fill(guest, folders, megabytes, times=2):
 
 
 def test_swap_under_a_limit_is_memory_and_not_disk(watch, cgroup, guest, swap):
-    job, daemon = cgroup.make("job"), watch()
-    with live.memory_cgroup(guest, job) as (folder, limit):
-        guest.write(f"{folder}/{limit}", "16M")
-        fill(guest, [folder, live.home(job)], 24)
-    found = live.totals(daemon, job)
+    """PSI leaves out the wait for a page from swap unless it was in active use, so it is compared
+    only for the job that writes its memory once."""
+    once, twice, daemon = cgroup.make("once"), cgroup.make("twice"), watch()
+    for times, job in enumerate([once, twice], 1):
+        with live.memory_cgroup(guest, job) as (folder, limit):
+            guest.write(f"{folder}/{limit}", "16M")
+            fill(guest, [folder, live.home(job)], 24, times)
+    live.assert_is_pressure(guest, once, live.totals(daemon, once))
+    found = live.totals(daemon, twice)
     assert found["stall-memory"] > 0.8 * found["stall-time"] > 0 < found["reclaim-time"]
-    live.assert_is_pressure(guest, job, found)
 
 
 def test_memory_high_is_a_stall(watch, cgroup, guest, setting):

@@ -36,7 +36,7 @@ static __noinline bool review_stall(struct hook_cpu *state, const struct task_st
 
     if (task_state & TASK_FROZEN)
         __sync_val_compare_and_swap(&stall->booked, from, 0);
-    if (task_state != TASK_RUNNING && !is_stalled(task_state))
+    if (task_state != TASK_RUNNING && !is_stalled(task_state, PEEK(task, flags)))
         return true;
     if (task_state == TASK_RUNNING) {
         __u64 queued = PEEK(task, sched_info.last_queued);

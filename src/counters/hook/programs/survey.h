@@ -20,7 +20,7 @@ int survey(struct bpf_iter__task *context)
     if (!state || !state->is_active)
         return 0;
 
-    bool stalls = KEEPS(STALLS) && is_stalled(task->__state) && has_stalled(task);
+    bool stalls = KEEPS(STALLS) && is_stalled(task->__state, task->flags) && has_stalled(task);
     if (stalls && !booked->stall.booked)
         begin_stall(&booked->stall, task, bpf_ktime_get_ns() + (__u64)globals.clock_offset);
     if (stalls)
