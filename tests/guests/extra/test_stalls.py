@@ -41,12 +41,12 @@ def swap(guest, disks):
     guest.run(f"swapoff {disk.path}")
 
 
-def fill(guest, folders, megabytes, times=2):
-    """Writes that much anonymous memory, as a real-time task."""
+def fill(guest, folders, megabytes, times=1):
+    """Writes that much anonymous memory. For PSI, a single pass is made as a real-time task; one
+    that also reads from swap would starve the threads of the loop device."""
     joins = "".join(f"echo 0 >{folder}/cgroup.procs; " for folder in folders)
-    guest.run(
-        f"({joins}exec chrt --fifo 1 dd if=/dev/zero of=/dev/null bs={megabytes}M count={times})"
-    )
+    policy = "chrt --fifo 1" if times == 1 else ""
+    guest.run(f"({joins}exec {policy} dd if=/dev/zero of=/dev/null bs={megabytes}M count={times})")
 
 
 def test_swap_under_a_limit_is_memory_and_not_disk(watch, cgroup, guest, swap):
@@ -68,7 +68,7 @@ def test_memory_high_is_a_stall(watch, cgroup, guest, setting):
     job, daemon = cgroup.make("job"), watch()
     with live.memory_cgroup(guest, job) as (folder, _):
         guest.write(f"{folder}/memory.high", "32M")
-        fill(guest, [folder], 34, times=1)
+        fill(guest, [folder], 34)
     found = live.totals(daemon, job)
     assert found["stall-memory"] > max(0.1e9, 0.9 * found["stall-time"])
     live.assert_is_pressure(guest, job, found)
