@@ -343,6 +343,8 @@ def test_the_daemonset_counts_sums_with_its_own_mounts(tmp_path, mount, cgroup, 
     make_old(cgroup)
     for use in container["volumeMounts"]:
         if source := volumes[use["name"]].get("hostPath"):
+            if source.get("type") == "DirectoryOrCreate":
+                node.path(source["path"]).mkdir(parents=True)
             target = tmp_path / use["mountPath"].lstrip("/")
             target.mkdir(parents=True, exist_ok=True)
             mount("--rbind", "--read-only", node.path(source["path"]), target)
