@@ -1,5 +1,5 @@
 libcore_a_SOURCES += \
-	src/monitor/accounts.c src/monitor/accounts.h \
+	src/monitor/account.c src/monitor/accounts.c src/monitor/accounts.h \
 	src/monitor/blame.c src/monitor/blame.h \
 	src/monitor/follow.c src/monitor/follow.h \
 	src/monitor/framer.c src/monitor/framer.h \
