@@ -1,4 +1,4 @@
-"""A short form of the staged incidents on Debian's kernels. extra/test_incidents.py has them all."""
+"""A short form of the staged incidents on Debian's kernels. extra/test_incidents.py has all."""
 
 import pytest
 from guests import test_waiting as waiting

@@ -63,14 +63,17 @@ def test_events_equal_perfs(monitor, cgroup, two_cpus, tmp_path, modifier):
     workload = roaming(job, two_cpus)
     daemon = monitor(events=events)
     asleep(workload)
-    before = totals(daemon, job, events)
 
     command = ["perf", "stat", "-a", "-x,", "-o", tmp_path / "perf.csv", "-e", ",".join(events)]
     command += ["--for-each-cgroup", job.path[1:], "--", "sh", "-c", "echo; exec cat"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as perf:
-        perf.stdout.readline()
-        workload.stdin.write(b".")
-        asleep(workload)
+    # The first round pins the task, and clears any mark of a migration that it has inherited and
+    # that perf would count.
+    for _ in range(2):
+        before = totals(daemon, job, events)
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as perf:
+            perf.stdout.readline()
+            workload.stdin.write(b".")
+            asleep(workload)
     rows = csv.reader((tmp_path / "perf.csv").read_text().splitlines())
     theirs = [int(row[0]) for row in rows if len(row) > 3]
     assert minus(totals(daemon, job, events), before) == theirs and any(theirs)

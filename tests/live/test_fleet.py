@@ -170,6 +170,7 @@ def test_prometheus_explains_the_trouble(collectd, cluster, tracefs, disks, tmp_
         daemon.wait(lambda: server.query("perf_health_up"), "a scrape")
         trouble.play(daemon, 4)
         cluster.halt()
+        daemon.wait(lambda: server.query(f"timestamp(perf_health_up) > {trouble.end}"), "its end")
         variables = check_dashboard("prometheus", trouble, ask)
         for name, expected in ("namespace", "shop"), ("workload", "victim"):
             query = fill(variables[name]["query"], {"namespace": "shop"})
@@ -259,7 +260,9 @@ def test_prometheus_loses_nothing_of_4096_cgroups_with_churn(collectd, cgroup, t
 
         daemon.wait(have_arrived, "the new cgroups' counts")
         assert faults.keys() == {"root", cgroup.series, *(job.series for job in jobs)}
-        sizes = 'count by (__name__) (last_over_time({__name__=~"perf_.*_total"}[1m]))'
+        # Stalls are sent only by the cgroups that have had some.
+        counts = '__name__=~"perf_.*_total", __name__!~"perf_(stall|disk)_.*"'
+        sizes = f"count by (__name__) (last_over_time({{{counts}}}[1m]))"
         daemon.wait(lambda: {size for _, size in server.query(sizes)} == {len(faults)}, "the rest")
         assert "Dropping" not in daemon.log and "Error on ingesting" not in server.log
 

@@ -29,7 +29,8 @@ def test_an_incident_shows_its_cause_and_its_culprits(collectd, stage, staging):
     assert named[: len(incident.culprits)] == [each.series for each in incident.culprits]
     # The victim wanted the CPU all the time, so it waited for as long as each culprit ran.
     for culprit in incident.culprits:
-        ran = watch.growth(culprit, "run-time")
+        # One that has lived between two reads has no series.
+        ran = 400e6 if staging is incidents.culprit_exits else watch.growth(culprit, "run-time")
         assert culprits[culprit.series] == pytest.approx(ran, rel=0.1)
     if staging is incidents.two_hogs:
         assert culprits[named[0]] / culprits[named[1]] == pytest.approx(3, rel=0.15)

@@ -63,7 +63,9 @@ def try_example(cli, cgroup, machine, tables, tracefs, tmp_path, monkeypatch):
             with Terminal(tmp_path, COMMAND, *words) as terminal:
                 terminal.wait("q quit")
         elif words[0] == "why":
-            result = cli(*words, "--interval", 0.01, status=None)
+            log = SOURCE / "tests/cli/samples/incidents-1.jsonl"
+            flags = ["--incident-log", log] if "--since" in words else ["--interval", 0.01]
+            result = cli(*words, *flags, status=None)
             assert result.returncode == 0 or "no cgroup that is watched" in result.stderr
         elif words[0] == "capture":
             cli(*words)

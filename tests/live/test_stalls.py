@@ -1,4 +1,4 @@
-"""Stalls, reclaim, interrupts and steal, against fio and the kernel's files. Guests run these too."""
+"""Stalls, reclaim, interrupts and steal, against fio and the kernel's files."""
 
 import os
 import subprocess

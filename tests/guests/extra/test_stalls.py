@@ -78,9 +78,8 @@ def test_a_host_that_is_short_of_memory_makes_its_tasks_reclaim(watch, cgroup, g
     disk, job = disks(live.FAST, "ext4"), cgroup.make("job")
     guest.run(f"truncate -s 700M {disk.mounted}/holes")
     daemon = watch()
-    guest.run(
-        f"(echo 0 >{live.home(job)}/cgroup.procs; exec chrt --fifo 1 cat {disk.mounted}/holes) >/dev/null"
-    )
+    join = f"echo 0 >{live.home(job)}/cgroup.procs"
+    guest.run(f"({join}; exec chrt --fifo 1 cat {disk.mounted}/holes) >/dev/null")
     found = live.totals(daemon, job)
     assert found["reclaim-time"] > 0
     live.assert_is_pressure(guest, job, found)
