@@ -257,7 +257,12 @@ def test_the_alerts_change_nothing_and_cover_every_health_gauge(collectd):
     plain, alerted = collectd(Cgroup="/"), collectd(Cgroup="/", conf=conf)
     for daemon in plain, alerted:
         daemon.settle()
-    assert alerted.series.keys() == plain.series.keys() and alerted.health("up") == 1
+    # Which of the sparse series there are depends on what the host did meanwhile.
+    sparse = re.compile("/perf-(stall|disk)-|_culprit-")
+    assert not [
+        key for key in alerted.series.keys() ^ plain.series.keys() if not sparse.search(key)
+    ]
+    assert alerted.health("up") == 1
     assert not re.search("WARNING|FAILURE", alerted.log)
 
     gauges = {name.split("-")[1] for name in plain.series if name.startswith("perf_health/")}
