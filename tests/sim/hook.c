@@ -8,6 +8,7 @@
 
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 #pragma GCC diagnostic ignored "-Wunknown-pragmas"
+#pragma GCC diagnostic ignored "-Wunused-but-set-variable"
 
 /* NOLINTBEGIN(*-reserved-identifier,cert-dcl*) */
 #define __BPF_HELPERS__

@@ -100,7 +100,8 @@ enum sim_site {
     SITE_SWAP,
     SITE_LOCK,
     SITE_FUSE,
-    SITE_COUNT
+    SITE_COUNT,
+    SITE_SHORTAGE, /* not chosen: where a task that reclaims sleeps if it has no other */
 };
 
 /* The running task's next sleep is a stall there. */

@@ -202,10 +202,12 @@ static void set_state(struct sim_task *task, enum sim_state state)
 {
     if (task->state == SIM_WAITING)
         DL_DELETE(sim.waiting, task);
-    if (task->state <= SIM_DELAYED && task->kernel.sched_contributes_to_load)
+    if (task->state <= SIM_DELAYED && task->last_site)
         DL_DELETE(sim.stalled, task);
     if (state <= SIM_DELAYED) {
-        task->kernel.sched_contributes_to_load = task->site != SITE_NONE;
+        if (!task->site && task->kernel.flags & PF_MEMALLOC)
+            task->site = SITE_SHORTAGE;
+        task->kernel.sched_contributes_to_load = task->site && task->site != SITE_SHORTAGE;
         task->last_site = task->site;
     } else {
         task->site = SITE_NONE;
@@ -215,9 +217,9 @@ static void set_state(struct sim_task *task, enum sim_state state)
     if (state == SIM_WAITING)
         DL_APPEND(sim.waiting, task);
     task->state = state;
-    task->kernel.__state = state == SIM_DEAD ? TASK_DEAD
-                           : task->site      ? TASK_UNINTERRUPTIBLE
-                                             : state <= SIM_DELAYED;
+    task->kernel.__state = state == SIM_DEAD                           ? TASK_DEAD
+                           : task->site && task->site != SITE_SHORTAGE ? TASK_UNINTERRUPTIBLE
+                                                                       : state <= SIM_DELAYED;
     task->kernel.se.sched_delayed = state == SIM_DELAYED;
     task->kernel.on_cpu = state == SIM_RUNNING;
     task->kernel.on_rq = state != SIM_ASLEEP && state != SIM_DEAD;

@@ -10,12 +10,13 @@ static const struct {
     const char *function;
     enum hook_number number;
     bool in_iowait;
-} sites[SITE_COUNT] = {
+} sites[] = {
     [SITE_READ] = {"filemap_read", NUMBER_STALL_DISK, true},
     [SITE_JOURNAL] = {"jbd2_log_wait_commit", NUMBER_STALL_DISK, false},
     [SITE_SWAP] = {"do_swap_page", NUMBER_STALL_MEMORY, true},
     [SITE_LOCK] = {"rwsem_down_write_slowpath", NUMBER_STALL_LOCK, false},
     [SITE_FUSE] = {"request_wait_answer", NUMBER_NONE, false},
+    [SITE_SHORTAGE] = {"throttle_direct_reclaim", NUMBER_STALL_MEMORY, false},
 };
 
 void sim_stall(int task, enum sim_site site)

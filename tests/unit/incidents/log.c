@@ -221,10 +221,11 @@ START_TEST(a_kill_at_any_moment_costs_at_most_one_line)
     fill(20000);
 
     pid_t child = fork();
-    for (struct log_writer *writer = child ? NULL : open_writer(); writer; usleep(500)) {
-        burst(1);
-        put(writer);
-    }
+    if (!child)
+        for (struct log_writer *writer = open_writer();; usleep(500)) {
+            burst(1);
+            put(writer);
+        }
     usleep(unit_random(&seed) % 250000);
     ck_assert(kill(child, SIGKILL) == 0 && waitpid(child, NULL, 0) == child);
     rig.tracker.last_id += 1000000;
