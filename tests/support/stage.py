@@ -185,8 +185,12 @@ class Stage:
         self.shell.run(f"echo {value} >{self._cpu_folder(cgroup)}/cpu.{name}")
 
     def _signal(self, name, pids):
-        if pids:
-            self.shell.run(f"kill -{name} {' '.join(map(str, pids))}")
+        """The tasks that are woken first must not starve the shell, or they would run alone."""
+        kill = f"kill -{name} {' '.join(map(str, pids))}"
+        if pids and isinstance(self.shell, Host):
+            self.shell.run(f"exec taskset -c {self.other_cpu} nice -n -20 sh -ec '{kill}'")
+        elif pids:
+            self.shell.run(kill)
 
     def _remove(self, cgroups):
         self._remove_folders(f"{each.mount}{each.path}" for each in cgroups)
