@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/hash.h"
+#include "machine/device.h"
 
 #define LARGEST_FILE (1 << 20)
 #define KEPT_FOR (3 * SECOND) /* a reading that is older than its frame's start */
@@ -193,17 +194,6 @@ static double device_number(const char *text, const char *device, const char *ke
     return 0;
 }
 
-static void name_device(char name[static DETAIL_NAME_SIZE], const char *root, const char *device)
-{
-    char path[PATH_MAX], target[PATH_MAX] = "";
-    bool found = file_path(path, root, "/sys/dev/block/%s", device) == 0 &&
-                 readlink(path, target, sizeof target - 1) > 0;
-
-    snprintf(name, DETAIL_NAME_SIZE, "%.*s", DETAIL_NAME_SIZE - 1,
-             found ? basename(target) : device);
-    text_make_plain(name);
-}
-
 static void read_io(struct facts_visit *visit, struct cgroup_facts *facts)
 {
     bool goes_on = visit->last->time > visit->frame->start;
@@ -224,7 +214,7 @@ static void read_io(struct facts_visit *visit, struct cgroup_facts *facts)
 
             if (!limit.value)
                 continue;
-            name_device(limit.device, visit->reader->root, device);
+            device_name(limit.device, sizeof limit.device, visit->reader->root, device);
             limit.used =
                 rate_since(visit, visit->last, count, device_number(use, device, names[3]));
             if (before->value != limit.value || strcmp(before->device, limit.device) != 0)
@@ -254,8 +244,8 @@ static void read_freezer(struct facts_visit *visit, struct cgroup_facts *facts)
                         (double)(visit->now.time - MAX(last->time, start)) / SECOND;
 }
 
-/* A wait for a FUSE server can be interrupted, so to the hook it is a sleep like any other. Threads
- * count only as far as two readings in a row have found them there. */
+/* The hook finds a wait for a FUSE server only once it has lasted. This also samples brief ones.
+ * Threads count only as far as two readings in a row have found them there. */
 static void read_fuse(struct facts_visit *visit, struct cgroup_facts *facts)
 {
     AUTO_FREE char *threads = read_text(visit->folder, visit->is_v1 ? "tasks" : "cgroup.threads");

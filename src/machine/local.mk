@@ -1,6 +1,7 @@
 libcore_a_SOURCES += \
 	src/machine/changes.c src/machine/changes.h \
 	src/machine/cpuset.c src/machine/cpuset.h \
+	src/machine/device.c src/machine/device.h \
 	src/machine/facts.c src/machine/facts.h \
 	src/machine/folder.c src/machine/folder.h \
 	src/machine/kernel_traits.h \

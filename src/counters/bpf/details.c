@@ -3,8 +3,9 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/hash.h"
+#include "base/text.h"
+#include "machine/device.h"
 
 /* A device's number can pass to another. */
 #define NAME_LIFE (60 * SECOND)
@@ -21,19 +22,8 @@ void details_clear(struct detail_names *names)
     HASH_RELEASE(names->devices, free);
 }
 
-static void name_device(struct known_device *device, const char *root)
-{
-    char path[PATH_MAX], target[PATH_MAX] = "";
-
-    snprintf(device->name, sizeof device->name, "%u:%u", device->number >> 20,
-             device->number & 0xfffff);
-    if (file_path(path, root, "/sys/dev/block/%s", device->name) == 0 &&
-        readlink(path, target, sizeof target - 1) > 0)
-        snprintf(device->name, sizeof device->name, "%.*s", DETAIL_NAME_SIZE - 1, basename(target));
-}
-
-static const char *device_name(struct detail_names *names, const struct machine *machine,
-                               uint32_t number)
+static const char *name_of_device(struct detail_names *names, const struct machine *machine,
+                                  uint32_t number)
 {
     uint64_t now = machine_now(machine);
     struct known_device *device;
@@ -46,7 +36,10 @@ static const char *device_name(struct detail_names *names, const struct machine 
             free(TAKE(device));
     }
     if (device && (!device->named_at || now - device->named_at > NAME_LIFE)) {
-        name_device(device, machine->root);
+        char text[24];
+
+        snprintf(text, sizeof text, "%u:%u", number >> 20, number & 0xfffff);
+        device_name(device->name, sizeof device->name, machine->root, text);
         device->named_at = now;
     }
     return device ? device->name : "";
@@ -61,6 +54,6 @@ void details_name(struct detail_names *names, const struct machine *machine,
     detail->id = pair->where;
     snprintf(detail->name, sizeof detail->name, "%.*s",
              is_process ? (int)sizeof pair->process : DETAIL_NAME_SIZE - 1,
-             is_process ? pair->process : device_name(names, machine, pair->where));
+             is_process ? pair->process : name_of_device(names, machine, pair->where));
     text_make_plain(detail->name);
 }
