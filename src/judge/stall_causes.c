@@ -126,8 +126,9 @@ static int inquire_into_memory(struct cause_inquiry *inquiry, double *disk)
 }
 
 /* A limit holds IO back before it is a request, so it can have caused only the time that no request
- * took. If that is nearly all, bursts that fill the limit for as long are enough. */
-static void inquire_into_io_limit(struct cause_inquiry *inquiry, double *disk)
+ * took. If that is nearly all, bursts that fill the limit for as long are enough. Gives the share
+ * of that limit which is unused, or 1 if there is none. */
+static double inquire_into_io_limit(struct cause_inquiry *inquiry, double *disk)
 {
     struct cause *cause = &inquiry->causes[CAUSE_DISK_LIMIT];
     double held = *disk - inquiry_time(inquiry, NUMBER_DISK_TIME);
@@ -149,9 +150,11 @@ static void inquire_into_io_limit(struct cause_inquiry *inquiry, double *disk)
         }
     }
     *disk -= cause->seconds;
+    return cause->seconds ? MAX(1 - fullest, 0) : 1;
 }
 
-static int inquire_into_disk(struct cause_inquiry *inquiry, double disk)
+/* Without its neighbours, it could gain no more than the share that its limit has `unused`. */
+static int inquire_into_disk(struct cause_inquiry *inquiry, double disk, double unused)
 {
     struct cause *own = &inquiry->causes[CAUSE_DISK];
     struct cause *cause = &inquiry->causes[CAUSE_DISK_NEIGHBOUR];
@@ -161,7 +164,9 @@ static int inquire_into_disk(struct cause_inquiry *inquiry, double disk)
         inquiry_time(inquiry, NUMBER_STALL_DISK) < 0.1 * MIN(requests, inquiry->span);
     /* A deep queue multiplies any delay, so a flood would be the victim of whom it starves. */
     double delay = others < 0.2 * requests ? 0 : MIN(others, inquiry->span);
-    double lost = is_asynchronous ? delay : others ? disk * others / requests : 0;
+    double shared = others ? disk * others / requests : 0;
+    double lost =
+        is_asynchronous ? delay : MIN(shared, unused * inquiry_time(inquiry, NUMBER_STALL_DISK));
 
     own->seconds = MAX(disk - lost, 0);
     if (MAX(disk, lost) <= inquiry->least)
@@ -187,7 +192,7 @@ int inquire_into_stalls(struct cause_inquiry *inquiry)
     kernel->seconds = rest;
     if (inquire_into_memory(inquiry, &disk) < 0)
         return -ENOMEM;
-    inquire_into_io_limit(inquiry, &disk);
+    double unused = inquire_into_io_limit(inquiry, &disk);
 
     const enum hook_number stalls[] = {NUMBER_STALL_TIME, NUMBER_STALL_LOCK, NUMBER_STALL_MEMORY};
     size_t count = kernel->seconds > rest ? 3 : 2;
@@ -201,5 +206,5 @@ int inquire_into_stalls(struct cause_inquiry *inquiry)
         kernel->seconds += fuse - rest;
         stpcpy(kernel->function, FUSE_WAIT_FUNCTION);
     }
-    return inquire_into_disk(inquiry, disk);
+    return inquire_into_disk(inquiry, disk, unused);
 }

@@ -145,6 +145,17 @@ def test_commits_under_an_io_limit(scene):
     assert limit(cause) == (database.path, 40, "iops") and cause["device"] == disk.name
 
 
+def test_a_flood_is_not_blamed_for_what_an_io_limit_would_take_anyway(scene):
+    """Its reads wait behind the flood for over a quarter of the time, and still fill the limit."""
+    reader, disk = scene.make("reader"), scene.disk(filesystem=None)
+    scene.limit_io(reader, disk, iops=20)
+    scene.fio(scene.make("backup"), disk, ioengine="libaio", iodepth=8)
+    scene.fio(reader, disk)
+    causes = scene.causes(reader, seconds=3 * scene.seconds)
+    first(causes, "disk_limit")
+    assert "disk_neighbour" not in [each["cause"] for each in causes]
+
+
 @pytest.mark.parametrize("engine", ["psync", "mmap"])
 def test_a_memory_limit_thrashes_the_page_cache(scene, engine):
     reader = scene.make("reader")

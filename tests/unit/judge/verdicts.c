@@ -113,6 +113,11 @@ static const char *const scenes[][2] = {
      "!/a disk_limit 8: its IO limit of 50 IOPS on vda\n"},
     {"/a disk=3 requests=0.1 iops=50 iops_used=15",
      "!/a disk_limit 2.9: its IO limit of 50 IOPS on vda\n"},
+    {"/a disk=10 requests=4 disk>/b=3.6 iops=20 iops_used=20",
+     "!/a disk_limit 6: its IO limit of 20 IOPS on vda\n/a disk 4: its disk IO\n"},
+    {"/a disk=10 requests=7 disk>/b=6 iops=50 iops_used=39",
+     "!/a disk_limit 3: its IO limit of 50 IOPS on vda\n"
+     "!/a disk_neighbour 2.2: a neighbour's disk IO, behind /b 2.2\n/a disk 4.8: its disk IO\n"},
     {"/a disk=3 requests=1 iops=50 iops_used=15", "/a disk 3: its disk IO\n"},
     {"/a disk=9 iops=50 iops_used=nan", "/a disk 9: its disk IO\n"},
     {"/a disk=9 long=9 iops=50 iops_used=0", "!/a disk 9: its disk IO\n"},
