@@ -82,6 +82,16 @@ def tracefs(mount):
     return path
 
 
+@pytest.fixture
+def fuse_control(mount):
+    """Whatever the test starts finds FUSE's connections where systemd mounts them."""
+    path = Path("/sys/fs/fuse/connections")
+    if not path.exists():
+        pytest.skip("this kernel has no FUSE")
+    if not path.is_mount():
+        mount("-t", "fusectl", "none", path)
+
+
 @pytest.fixture(params=["bpf", "direct"])
 def engine(request):
     return request.param

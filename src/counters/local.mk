@@ -3,6 +3,7 @@ libcore_a_SOURCES += \
 	src/counters/bpf/drain.c src/counters/bpf/drain.h \
 	src/counters/bpf/engine.c \
 	src/counters/bpf/estimate.c src/counters/bpf/estimate.h \
+	src/counters/bpf/fuse.c src/counters/bpf/fuse.h \
 	src/counters/bpf/layout.c src/counters/bpf/layout.h \
 	src/counters/bpf/loader.c src/counters/bpf/loader.h \
 	src/counters/bpf/perf_map.c src/counters/bpf/perf_map.h \
@@ -33,6 +34,7 @@ bpf_sources = \
 	src/counters/hook/pairs.h \
 	src/counters/hook/programs/disk.h \
 	src/counters/hook/programs/flush.h \
+	src/counters/hook/programs/fuse.h \
 	src/counters/hook/programs/migration.h \
 	src/counters/hook/programs/move.h \
 	src/counters/hook/programs/notices.h \

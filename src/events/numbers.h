@@ -91,6 +91,9 @@ enum hook_number {
 /* A number's bit in a set of them. */
 #define NUMBER_BIT(number) (1ULL << (number))
 
+/* Where a task waits for a FUSE server. */
+#define FUSE_WAIT_FUNCTION "request_wait_answer"
+
 /* What one cgroup can take from another. */
 enum blame_kind {
     BLAME_CPU,

@@ -5,7 +5,6 @@
 #include "judge/cause.h"
 
 #define FACTS_IO_LIMITS 8
-#define FUSE_WAIT_FUNCTION "request_wait_answer"
 
 struct io_limit {
     char device[DETAIL_NAME_SIZE];

@@ -116,6 +116,30 @@ def test_a_task_on_a_hung_disk_shows_in_each_interval(watch, cgroup, disks, shel
         assert set(rates(daemon, server, "stall-time", shell)) == {0}
 
 
+@pytest.mark.parametrize("is_early", [False, True], ids=["later", "before-the-start"])
+def test_a_task_on_a_hung_fuse_server_shows_in_each_interval(
+    watch, cgroup, disks, shell, fuse_control, is_early
+):
+    """That sleep can be interrupted, as can the one of the idle task beside it."""
+    disk, reader, idle = disks(SLOW), cgroup.make("reader"), cgroup.make("idle")
+    daemon = None if is_early else watch(interval=0.2)
+    with disk.hung():
+        pids = shell.run(
+            f"""(echo 0 >{home(idle)}/cgroup.procs; exec sleep 600) >/dev/null 2>&1 & echo $!
+            (echo 0 >{home(reader)}/cgroup.procs; exec dd if={disk.folder}/file count=1
+            ) >/dev/null 2>&1 & echo $!
+            until grep -qs request_wait_answer /proc/$!/wchan; do sleep 0.02; done"""
+        )
+        disk.undo.callback(shell.run, f"kill {pids.split()[0]}")
+        daemon = daemon or watch(interval=0.2)
+        daemon.wait(lambda: daemon.total(reader, "stall-time") > 0.5e9, "the stall")
+        for rate in rates(daemon, reader, "stall-time", shell):
+            assert rate == pytest.approx(1, abs=0.05)
+        assert set(rates(daemon, idle, "stall-time", shell)) == {0}
+    shell.run(f"while grep -qs '^State:.[^Z]' /proc/{pids.split()[1]}/status; do sleep 0.02; done")
+    assert set(rates(daemon, reader, "stall-time", shell)) == {0}
+
+
 def test_a_frozen_file_system_is_a_lock_and_a_frozen_cgroup_no_stall(watch, cgroup, disks, shell):
     disk, writer, frozen = disks(FAST, "ext4"), cgroup.make("writer"), cgroup.make("frozen")
     daemon = watch(interval=0.2)

@@ -4,6 +4,7 @@ import time
 
 import pytest
 from live import test_scenes
+from live.test_scenes import first, limit, named
 from support.scenes import Scene
 from support.stage import live_stage
 
@@ -27,11 +28,7 @@ globals().update(
 
 
 @pytest.fixture
-def scene(request, cgroup, tmp_path, collectd, cli):
-    if request.node.name.endswith("[fuse]"):
-        reason = "a wait for a FUSE server is seen only in a cgroup that is asked about"
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
-
+def scene(fuse_control, cgroup, tmp_path, collectd, cli):
     def causes(victim, **_):
         """Its incidents, the worst first. Each must be in perf_incident too."""
         daemon = collectd(interval=30)
@@ -48,3 +45,26 @@ def scene(request, cgroup, tmp_path, collectd, cli):
     with live_stage(cgroup, tmp_path) as stage, Scene(stage, tmp_path) as made:
         made.causes, made.seconds = causes, SECONDS
         yield made
+
+
+def test_one_process_among_many(scene):
+    cache, cron = scene.make("cache"), scene.make("cron.service", weight=300)
+    scene.serve(cache)
+    scene.start(cron, "bash -c 'for _ in {1..39}; do sleep 600 & done; wait'")
+    scene.start(cron, "bash -c 'exec xz -T1 </dev/zero >/dev/null'")
+    assert named(first(scene.causes(cache), "neighbour")) == (cron.path, "xz")
+
+
+def test_a_throttled_service_beside_jobs_that_yield_and_an_idle_server(scene):
+    jobs, service = scene.make("jobs"), scene.make("service", quota=(20, 100))
+    server = scene.make("server")
+    scene.set_idle(jobs)
+    scene.serve(service)
+    scene.idle(server)
+    for number in range(6):
+        job = scene.make(f"job{number}", jobs)
+        scene.set_idle(job)
+        scene.encode(job)
+    assert limit(first(scene.causes(service), "quota")) == (service.path, 0.2, "cpus")
+    first(scene.causes(job), "low_weight")
+    assert not scene.causes(server)

@@ -30,6 +30,7 @@
 #define bpf_get_task_stack(task, stack, size, flags) sim_copy_stack(task, stack)
 #define bpf_snprintf(name, size, format, address, _)                                               \
     ((void)(format), sim_name_address(name, size, *(address)))
+#define bpf_strncmp(text, size, other) strncmp(text, other, size)
 #define bpf_probe_read_kernel_str(to, size, from) (stpcpy(to, from) - (to) + 1)
 #define bpf_jiffies64() (sim.now >> 22)
 #define bpf_get_smp_processor_id() ((__u32)sim.cpu)

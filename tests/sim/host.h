@@ -102,6 +102,7 @@ enum sim_site {
     SITE_FUSE,
     SITE_COUNT,
     SITE_SHORTAGE, /* not chosen: where a task that reclaims sleeps if it has no other */
+    SITE_SERVER,   /* not chosen: a wait for a FUSE server that can be interrupted */
 };
 
 /* The running task's next sleep is a stall there. */
@@ -127,5 +128,6 @@ uint64_t sim_traits(void);
 int64_t sim_statistics_offset(void);
 void sim_attach(void);
 void sim_survey(int pid);
+void sim_seek_fuse(void);
 void sim_interrupt(int cpu);
 void sim_detach(void);

@@ -127,8 +127,11 @@ void hook_take_notices(const struct hook *hook)
         taker(taker_context, notice, sizeof(struct hook_notice));
 }
 
-void hook_survey(const struct hook *hook, uint32_t task)
+void hook_visit(const struct hook *hook, enum hook_part program, uint32_t task)
 {
     (void)hook;
-    sim_survey((int)task);
+    if (program == PROGRAM_SURVEY)
+        sim_survey((int)task);
+    else
+        sim_seek_fuse();
 }

@@ -41,7 +41,7 @@ int flush(const struct hook_request *request), review(const struct hook_request 
 int on_reclaim(void **arguments), on_reclaimed(void **arguments);
 int name_address(const struct hook_request *request);
 struct bpf_iter__task;
-int survey(struct bpf_iter__task *context);
+int survey(struct bpf_iter__task *context), seek_fuse(struct bpf_iter__task *context);
 
 /* Books a slice as the hook does, in which each of the settings' devices has counted `count`. One
  * of weight 0 is not read. */

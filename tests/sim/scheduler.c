@@ -207,7 +207,7 @@ static void set_state(struct sim_task *task, enum sim_state state)
     if (state <= SIM_DELAYED) {
         if (!task->site && task->kernel.flags & PF_MEMALLOC)
             task->site = SITE_SHORTAGE;
-        task->kernel.sched_contributes_to_load = task->site && task->site != SITE_SHORTAGE;
+        task->kernel.sched_contributes_to_load = task->site && task->site < SITE_COUNT;
         task->last_site = task->site;
     } else {
         task->site = SITE_NONE;
@@ -217,9 +217,9 @@ static void set_state(struct sim_task *task, enum sim_state state)
     if (state == SIM_WAITING)
         DL_APPEND(sim.waiting, task);
     task->state = state;
-    task->kernel.__state = state == SIM_DEAD                           ? TASK_DEAD
-                           : task->site && task->site != SITE_SHORTAGE ? TASK_UNINTERRUPTIBLE
-                                                                       : state <= SIM_DELAYED;
+    task->kernel.__state = state == SIM_DEAD                       ? TASK_DEAD
+                           : task->site && task->site < SITE_COUNT ? TASK_UNINTERRUPTIBLE
+                                                                   : state <= SIM_DELAYED;
     task->kernel.se.sched_delayed = state == SIM_DELAYED;
     task->kernel.on_cpu = state == SIM_RUNNING;
     task->kernel.on_rq = state != SIM_ASLEEP && state != SIM_DEAD;
@@ -294,7 +294,7 @@ void sim_switch(int cpu, int task, enum sim_state state)
         state = SIM_ASLEEP;
     sim_update_clock(cpu);
     if (from->kernel.pid) {
-        from->kernel.nivcsw++;
+        *(state <= SIM_DELAYED ? &from->kernel.nvcsw : &from->kernel.nivcsw) += 1;
         set_state(from, state);
         sim_check_quota(from, true);
     }

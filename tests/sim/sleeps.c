@@ -11,12 +11,14 @@ static const struct {
     enum hook_number number;
     bool in_iowait;
 } sites[] = {
+    [SITE_NONE] = {"do_epoll_wait", NUMBER_NONE, false},
     [SITE_READ] = {"filemap_read", NUMBER_STALL_DISK, true},
     [SITE_JOURNAL] = {"jbd2_log_wait_commit", NUMBER_STALL_DISK, false},
     [SITE_SWAP] = {"do_swap_page", NUMBER_STALL_MEMORY, true},
     [SITE_LOCK] = {"rwsem_down_write_slowpath", NUMBER_STALL_LOCK, false},
     [SITE_FUSE] = {"request_wait_answer", NUMBER_NONE, false},
     [SITE_SHORTAGE] = {"throttle_direct_reclaim", NUMBER_STALL_MEMORY, false},
+    [SITE_SERVER] = {"request_wait_answer", NUMBER_NONE, false},
 };
 
 void sim_stall(int task, enum sim_site site)
@@ -48,6 +50,13 @@ long sim_copy_stack(const struct task_struct *task, struct hook_stack *stack)
 {
     *stack = (struct hook_stack){{((const struct sim_task *)task)->last_site}};
     return sizeof stack->addresses[0];
+}
+
+void sim_seek_fuse(void)
+{
+    for (struct sim_task *task = sim.tasks; task < sim.tasks + sim.task_count; task++)
+        if (task->state != SIM_DEAD)
+            seek_fuse(&(struct bpf_iter__task){&task->kernel});
 }
 
 void sim_name_address(char *name, size_t size, uint64_t address)

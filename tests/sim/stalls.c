@@ -94,7 +94,6 @@ START_TEST(a_stall_ends_when_its_task_wakes_or_is_frozen)
 }
 END_TEST
 
-/* Before Linux 6.2 the statistics are read once a millisecond at most. */
 /* As when reclaim is throttled for an allocation of a file system. */
 START_TEST(an_interruptible_sleep_in_reclaim_is_a_stall)
 {
@@ -122,6 +121,36 @@ START_TEST(an_interruptible_sleep_in_reclaim_is_a_stall)
 }
 END_TEST
 
+START_TEST(a_long_wait_for_a_fuse_server_is_a_stall_and_the_next_sleep_is_not)
+{
+    watch_boot(&sim_models[_i], 1, 1);
+    int hung = watch_mkdir("hung"), idle = watch_mkdir("idle");
+    int tasks[] = {watch_spawn(hung, 0, 0), watch_spawn(idle, 0, 0)};
+
+    unit_write("sys/fs/fuse/connections/40/waiting", "0\n");
+    unit_write("sys/fs/fuse/connections/41/waiting", "1\n");
+    watch_start();
+    sim_switch(0, tasks[1], SIM_WAITING);
+    sim_switch(0, tasks[0], SIM_ASLEEP);
+    sim_stall(tasks[0], SITE_SERVER);
+    sim_switch(0, SIM_IDLE, SIM_ASLEEP);
+    for (uint64_t reads = 1; reads <= 3; reads++) {
+        sim_pass(10 * SECOND);
+        watch_report();
+        ck_assert_near(watch_number(hung, NUMBER_STALL_TIME), reads * 10 * SECOND, 0);
+        ck_assert_str_eq(function_of(hung, NUMBER_STALL_TIME), "request_wait_answer");
+    }
+    sim_wake(tasks[0], 0);
+    sim_switch(0, tasks[0], SIM_WAITING);
+    sim_switch(0, SIM_IDLE, SIM_ASLEEP);
+    sim_pass(10 * SECOND);
+    watch_report();
+    ck_assert_true(hung, NUMBER_STALL_TIME, 0);
+    ck_assert_near(watch_number(idle, NUMBER_STALL_TIME), 0, 0);
+}
+END_TEST
+
+/* Before Linux 6.2 the statistics are read once a millisecond at most. */
 START_TEST(interrupts_and_steal_go_to_the_cgroup_on_the_cpu_and_not_to_idle)
 {
     watch_boot(&sim_models[LINUX_6_1], 1, (uint64_t)_i);
@@ -234,6 +263,8 @@ TCase *stall_tests(void)
     tcase_add_loop_test(tests, brief_stalls_are_told_apart_by_their_time, 0, 4);
     tcase_add_loop_test(tests, a_stall_ends_when_its_task_wakes_or_is_frozen, 0, WHOLE_MODELS);
     tcase_add_loop_test(tests, an_interruptible_sleep_in_reclaim_is_a_stall, 0, WHOLE_MODELS);
+    tcase_add_loop_test(tests, a_long_wait_for_a_fuse_server_is_a_stall_and_the_next_sleep_is_not,
+                        0, WHOLE_MODELS);
     tcase_add_loop_test(tests, interrupts_and_steal_go_to_the_cgroup_on_the_cpu_and_not_to_idle, 0,
                         4);
     tcase_add_test(tests, the_default_set_sends_a_stall_once_it_has_grown_and_leads_with_its_zero);

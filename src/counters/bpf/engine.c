@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "counters/bpf/drain.h"
 #include "counters/bpf/estimate.h"
+#include "counters/bpf/fuse.h"
 #include "counters/bpf/perf_map.h"
 
 /* A flush that has interrupted another program is tried again this often. */
@@ -33,7 +34,7 @@ struct bpf_engine {
     bool is_whole, has_failed; /* the cut has reached every CPU; it has missed one that it tried */
     bool is_sched_ext, hides_stalls;
     struct cgroup_row *cut_off; /* the rows that had left before the cut */
-    uint64_t notices_lost;
+    uint64_t notices_lost, next_fuse_search;
     int64_t clock_offset; /* from the hook's clock to ours */
     struct cpuset stale;  /* CPUs whose running task may belong to another row by now */
     cgroup_notice_taker *take;
@@ -150,7 +151,7 @@ static bool review(struct bpf_engine *engine, int cpu)
         if (run_on(engine, PROGRAM_REVIEW, cpu, (struct hook_request){0}) != REPLY_REVIEW)
             break;
     for (size_t i = 0; i < MIN(globals->asked_count, HOOK_ASKED); i++)
-        hook_survey(&engine->hook, globals->asked[i]);
+        hook_visit(&engine->hook, PROGRAM_SURVEY, globals->asked[i]);
     return globals->asked_count == 0;
 }
 
@@ -258,6 +259,8 @@ static void bpf_cut(struct engine *head, bool spares_isolated)
 
     engine->is_sched_ext = runs_sched_ext(engine);
     head->gaps |= lasting_gaps(engine);
+    if (hook_seeks_fuse(&engine->hook.layout.settings))
+        fuse_search(&engine->hook, engine->env->machine, &engine->next_fuse_search);
     engine->cut_off = rows_take_leaving(&engine->rows);
     engine->is_whole = true;
     CPUSET_FOR_EACH (cpu, &engine->env->cpus) {

@@ -106,7 +106,9 @@ static void choose_programs(const struct hook_settings *settings, struct hook_bp
     bpf_program__set_autoload(skeleton->progs.name_address, settings->classes & CLASS_BIT(STALLS));
     bpf_program__set_autoload(skeleton->progs.on_reclaim, settings->classes & CLASS_BIT(RECLAIM));
     bpf_program__set_autoload(skeleton->progs.on_reclaimed, settings->classes & CLASS_BIT(RECLAIM));
+    bpf_program__set_autoload(skeleton->progs.seek_fuse, hook_seeks_fuse(settings));
     bpf_program__set_autoattach(skeleton->progs.survey, false);
+    bpf_program__set_autoattach(skeleton->progs.seek_fuse, false);
 }
 
 /* The verifier's reason stands before the statistics that end its log. */
@@ -169,6 +171,7 @@ static int take_maps(struct hook *hook, hook_notice_taker *take, void *context)
         [MAP_NOTICES] = bpf_map__fd(skeleton->maps.notices),
         [MAP_STACKS] = bpf_map__fd(skeleton->maps.stacks),
         [PROGRAM_SURVEY] = bpf_program__fd(skeleton->progs.survey),
+        [PROGRAM_FUSE] = bpf_program__fd(skeleton->progs.seek_fuse),
         [PROGRAM_SYMBOL] = bpf_program__fd(skeleton->progs.name_address),
         [PROGRAM_FLUSH] = bpf_program__fd(skeleton->progs.flush),
         [PROGRAM_REVIEW] = bpf_program__fd(skeleton->progs.review),
@@ -200,13 +203,13 @@ int hook_load(struct hook *hook, hook_notice_taker *take, void *context, struct 
                       : 0;
 }
 
-void hook_survey(const struct hook *hook, uint32_t task)
+void hook_visit(const struct hook *hook, enum hook_part program, uint32_t task)
 {
     union bpf_iter_link_info which = {.task.tid = task};
     LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = task ? &which : NULL,
                 .iter_info_len = task ? sizeof which : 0);
-    int program = hook->fds[PROGRAM_SURVEY];
-    AUTO_CLOSE int link = program < 0 ? -1 : bpf_link_create(program, 0, BPF_TRACE_ITER, &options);
+    int loaded = hook->fds[program];
+    AUTO_CLOSE int link = loaded < 0 ? -1 : bpf_link_create(loaded, 0, BPF_TRACE_ITER, &options);
     AUTO_CLOSE int fd = link < 0 ? -1 : bpf_iter_create(link);
     char nothing;
 
@@ -245,7 +248,7 @@ int hook_attach(struct hook *hook, struct error *error)
         result = attach_reclaim(hook);
     if (result < 0)
         return error_set(error, -result, "cannot attach to the tracepoints: %s", strerror(-result));
-    hook_survey(hook, 0);
+    hook_visit(hook, PROGRAM_SURVEY, 0);
     /* The links keep the programs. libbpf's copy of them takes a third of a megabyte. */
     bpf_object__close(TAKE(hook->skeleton->obj));
     return 0;

@@ -21,6 +21,7 @@ enum hook_part {
     PROGRAM_FLUSH,
     PROGRAM_REVIEW,
     PROGRAM_SURVEY,
+    PROGRAM_FUSE,
     PROGRAM_SYMBOL,
     HOOK_PARTS
 };
@@ -56,6 +57,11 @@ static inline struct hook_globals *hook_globals(const struct hook *hook)
     return mapping_at(&hook->globals, 0);
 }
 
+static inline bool hook_seeks_fuse(const struct hook_settings *settings)
+{
+    return settings->classes & CLASS_BIT(STALLS) && settings->listed;
+}
+
 /* Adds the overflows of chunk number `index`, and maps them. */
 int hook_add_chunk(const struct hook *hook, unsigned index, struct mapping *chunk);
 void mapping_clear(const struct mapping *mapping);
@@ -71,8 +77,8 @@ void hook_delete(const struct hook *hook, enum hook_part map, const void *key);
 /* Gives the program's reply, or a negative errno: -ENXIO if the CPU is offline. */
 int hook_run(const struct hook *hook, enum hook_part program, int cpu, struct hook_request request);
 
-/* Runs the survey on one task, or with 0 on all. */
-void hook_survey(const struct hook *hook, uint32_t task);
+/* Runs a program on one task, or with 0 on all. */
+void hook_visit(const struct hook *hook, enum hook_part program, uint32_t task);
 
 /* Hands the notices that have come to the taker. */
 void hook_take_notices(const struct hook *hook);

@@ -2,6 +2,7 @@
  * a call of a kernel function that is missing, and natively for the simulator. */
 #include "counters/hook/programs/disk.h"
 #include "counters/hook/programs/flush.h"
+#include "counters/hook/programs/fuse.h"
 #include "counters/hook/programs/migration.h"
 #include "counters/hook/programs/move.h"
 #include "counters/hook/programs/notices.h"

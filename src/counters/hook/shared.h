@@ -162,13 +162,14 @@ struct hook_task {
     } mark;
     struct task_stall {
         __u64 since;
-        __u64 booked; /* up to when; 0 if the task is not stalled */
-        __u64 delay;  /* its run_delay as it began, with any of it that was taken for a wait */
-        __u32
-            stacks[3]; /* the latest that were seen, for each of the numbers that flags can tell */
+        __u64 booked;      /* up to when; 0 if the task is not stalled */
+        __u64 delay;       /* its run_delay as it began, with any of it that was taken for a wait */
+        __u64 last_sought; /* the number of the last sleep that seek_fuse() has looked at */
+        __u32 stacks[3];   /* the latest seen, for each of the numbers that flags can tell */
         __u8 number;
-        __u8 has_stack; /* the one for that number is of this very stall */
-        __u8 is_asked;  /* user space has been asked to have it copied */
+        __u8 has_stack;   /* the one for that number is of this very stall */
+        __u8 is_asked;    /* user space has been asked to have it copied */
+        __u8 is_for_fuse; /* it is that sleep */
     } stall;
 };
 

@@ -59,7 +59,7 @@ static __noinline void begin_stall(struct task_stall *stall, const struct task_s
     stall->number = is_short_of_memory                        ? NUMBER_STALL_MEMORY
                     : BPF_CORE_READ_BITFIELD(task, in_iowait) ? NUMBER_STALL_DISK
                                                               : NUMBER_STALL_TIME;
-    stall->is_asked = stall->has_stack = 0;
+    stall->is_asked = stall->has_stack = stall->is_for_fuse = 0;
     stall->delay = task->sched_info.run_delay;
     stall->since = stall->booked = now;
 }

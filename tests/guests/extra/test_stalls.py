@@ -10,6 +10,7 @@ cgroup, disks, watch = with_disks.cgroup, with_disks.disks, live.watch
 test_reads = live.test_direct_reads_stall_for_as_long_as_fio_says
 test_fsync = live.test_fsync_stalls_for_as_long_as_fio_says
 test_hung = live.test_a_task_on_a_hung_disk_shows_in_each_interval
+test_fuse = live.test_a_task_on_a_hung_fuse_server_shows_in_each_interval
 test_frozen = live.test_a_frozen_file_system_is_a_lock_and_a_frozen_cgroup_no_stall
 test_lock = live.test_writers_of_one_file_stall_for_its_lock
 test_limit = live.test_a_memory_limit_is_paid_for_in_reclaim
@@ -31,6 +32,11 @@ def guest(boot_arm64, kernel, setting):
 @pytest.fixture
 def shell(guest):
     return guest
+
+
+@pytest.fixture
+def fuse_control(guest):
+    guest.run("grep -q fusectl /proc/mounts || mount -t fusectl none /sys/fs/fuse/connections")
 
 
 @pytest.fixture

@@ -36,7 +36,8 @@ static __noinline bool review_stall(struct hook_cpu *state, const struct task_st
 
     if (task_state & TASK_FROZEN)
         __sync_val_compare_and_swap(&stall->booked, from, 0);
-    if (task_state != TASK_RUNNING && !is_stalled(task_state, PEEK(task, flags)))
+    if (task_state != TASK_RUNNING && !is_stalled(task_state, PEEK(task, flags)) &&
+        !(stall->is_for_fuse && stall->last_sought == PEEK(task, nvcsw)))
         return true;
     if (task_state == TASK_RUNNING) {
         __u64 queued = PEEK(task, sched_info.last_queued);
