@@ -129,6 +129,23 @@ static int explain_refusal(int code, char *log, struct error *error)
     return error_set(error, code, "cannot load the program: %s", strerror(code));
 }
 
+/* Gives a copy of the object file with the constants in its instructions, for free(). */
+static void *with_constants(const void *file, size_t size, const struct hook_settings *settings)
+{
+    struct bpf_insn *words = malloc(size);
+
+    if (!words)
+        return NULL;
+    memcpy(words, file, size);
+    for (struct bpf_insn *word = words; word < words + size / sizeof *word; word++) {
+        __u32 number = (__u32)word->imm - CONSTANT_MARK;
+
+        if (word->code == (BPF_ALU64 | BPF_MOV | BPF_K) && number < CONSTANT_COUNT)
+            word->imm = (__s32)constant_value(settings, number);
+    }
+    return words;
+}
+
 /* The two builds of the programs have the same maps and names, so one skeleton serves both. */
 static int open_skeleton(struct hook *hook, char *log)
 {
@@ -142,7 +159,10 @@ static int open_skeleton(struct hook *hook, char *log)
     struct bpf_object_skeleton *skeleton = hook->skeleton->skeleton;
     if (!(hook->layout.settings.traits & TRAIT(CASTS)))
         skeleton->data = older_hook_bpf__elf_bytes(&skeleton->data_sz);
-    return bpf_object__open_skeleton(skeleton, &options);
+    AUTO_FREE void *file =
+        with_constants(skeleton->data, skeleton->data_sz, &hook->layout.settings);
+    skeleton->data = file;
+    return file ? bpf_object__open_skeleton(skeleton, &options) : -ENOMEM;
 }
 
 static int load(struct hook *hook, char *log)

@@ -22,8 +22,20 @@ const volatile
 
 struct hook_globals globals;
 
-#define HAS(trait) (settings.traits & TRAIT(trait))
-#define KEEPS(class) (settings.classes & CLASS_BIT(class))
+#ifdef __bpf__
+#define CONSTANT(number)                                                                           \
+    ({                                                                                             \
+        __u64 value_;                                                                              \
+        asm volatile("%0 = %1" : "=r"(value_) : "i"(CONSTANT_MARK + (number)));                    \
+        value_;                                                                                    \
+    })
+#else
+#define CONSTANT(number) constant_value(&settings, (__u32)(number))
+#endif
+
+#define HAS(trait) CONSTANT(CONSTANT_TRAIT + TRAIT_##trait)
+#define KEEPS(class) CONSTANT(CONSTANT_CLASS + CLASS_##class)
+#define INDEX_OF(place) CONSTANT(CONSTANT_PLACE + (place))
 
 #define ALL (~0ULL)
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
@@ -50,7 +62,9 @@ extern void *bpf_rdonly_cast(const void *object, __u32 type) __ksym;
 /* a - b, or 0. */
 static __always_inline __u64 less(__u64 a, __u64 b)
 {
-    return a > b ? a - b : 0;
+    a = MAX(a, b);
+    barrier_var(a); /* or the compiler makes seven instructions of it */
+    return a - b;
 }
 
 /* The loader sets the sizes that are missing in the maps. */

@@ -98,9 +98,10 @@ static __always_inline __u64 cache_tag(const struct hook_cpu *state, __u64 id)
 
 /* For any program. The tag in the cache is mixed with the handle, so that one which was written
  * only in part fits nothing. */
-static __always_inline __u64 handle_of(struct hook_cpu *state, struct cgroup *cgroup, bool is_known)
+static __always_inline __u64 handle_with_id(struct hook_cpu *state, struct cgroup *cgroup, __u64 id,
+                                            bool is_known)
 {
-    __u64 id = id_of(cgroup, is_known), tag = cache_tag(state, id);
+    __u64 tag = cache_tag(state, id);
     volatile struct cached_handle *cached = &state->cache[hash_of(id, HOOK_CACHE_BITS)];
     __u64 handle = cached->handle;
 
@@ -109,6 +110,11 @@ static __always_inline __u64 handle_of(struct hook_cpu *state, struct cgroup *cg
     cached->handle = handle = find_handle(cgroup, is_known);
     cached->tag = tag ^ handle;
     return handle;
+}
+
+static __always_inline __u64 handle_of(struct hook_cpu *state, struct cgroup *cgroup, bool is_known)
+{
+    return handle_with_id(state, cgroup, id_of(cgroup, is_known), is_known);
 }
 
 /* For a cgroup of which only the id is left. */
@@ -196,7 +202,7 @@ static __always_inline __u64 *open_entry(struct hook_cpu *state, __u32 cpu)
 
 static __always_inline void add(__u64 *entry, int place, __u64 amount)
 {
-    __u32 index = settings.at[place];
+    __u64 index = INDEX_OF(place);
 
     if (index)
         entry[index] += amount;

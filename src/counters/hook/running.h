@@ -16,7 +16,7 @@
 /* Gives the time. Up to `keep` of it is left for the next charge. */
 static __always_inline __u64 charge_clock(struct hook_running *running, __u64 *entry, __u64 keep)
 {
-    if (!settings.at[NUMBER_CLOCK] && !settings.budget)
+    if (!INDEX_OF(NUMBER_CLOCK) && !settings.budget)
         return 0;
     __u64 now = bpf_ktime_get_ns(), time = less(now - (running->charged_at ?: now), keep);
 
@@ -173,16 +173,17 @@ static __always_inline void start_running(struct hook_cpu *state, __u32 cpu, __u
         return;
     running->cgroup_id = id;
 
-    __u64 handle = id ? handle_of(state, cgroup, true) : HANDLE_IDLE;
+    __u64 handle = id ? handle_with_id(state, cgroup, id, true) : HANDLE_IDLE;
     if (!must_read && handle == running->handle)
         return;
     __u64 now = charge_clock(running, entry, 0);
     charge_devices(cpu, ROW_OF(handle), now, must_read);
     if (!HOOK_CASTS)
         charge_memory(state, cpu, entry);
+    const struct rq *rq = KEEPS(TAKEN) || KEEPS(CAUSES) ? task->se.cfs_rq->rq : NULL;
     if (KEEPS(TAKEN))
-        charge_taken(state, entry, task->se.cfs_rq->rq, must_read);
+        charge_taken(state, entry, rq, must_read);
     if (KEEPS(CAUSES))
-        end_run(state, cpu, clock_of(task), holder_for(task, handle));
+        end_run(state, cpu, rq->clock, holder_for(task, handle));
     running->handle = handle;
 }

@@ -114,6 +114,24 @@ struct hook_settings {
 
 #define CLASS_BIT(class) (1U << CLASS_##class)
 
+/* The verifier removes a branch on a setting, but leaves the load and the test before it, and a
+ * switch has sixty of those. So for these, the loader writes the value into the instruction that
+ * has CONSTANT_MARK plus the constant's number. */
+enum {
+    CONSTANT_TRAIT = 0,
+    CONSTANT_CLASS = 64,
+    CONSTANT_PLACE = 96,
+    CONSTANT_COUNT = CONSTANT_PLACE + PLACE_COUNT,
+    CONSTANT_MARK = 0x5e771a00,
+};
+
+static inline __u64 constant_value(const struct hook_settings *settings, __u32 number)
+{
+    return number >= CONSTANT_PLACE   ? settings->at[number - CONSTANT_PLACE]
+           : number >= CONSTANT_CLASS ? settings->classes >> (number - CONSTANT_CLASS) & 1
+                                      : settings->traits >> number & 1;
+}
+
 /* What else a pair says of its time. */
 enum pair_detail {
     PAIR_PLAIN,

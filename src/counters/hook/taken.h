@@ -9,6 +9,8 @@
 
 static __always_inline void add_growth(__u64 *entry, int number, __u64 *last, __u64 total)
 {
+    if (*last == total + 1)
+        return;
     if (*last)
         add(entry, number, less(total + 1, *last));
     *last = total + 1;
@@ -20,9 +22,11 @@ static __always_inline void charge_taken(struct hook_cpu *state, __u64 *entry, c
 {
     struct hook_running *running = &state->running;
 
-    if (!HOOK_CASTS && !must_read && rq->clock - running->taken_at < STATISTICS_SPACING)
-        return;
-    running->taken_at = rq->clock;
+    if (!HOOK_CASTS) {
+        if (!must_read && rq->clock - running->taken_at < STATISTICS_SPACING)
+            return;
+        running->taken_at = rq->clock;
+    }
     const struct kernel_cpustat *statistics =
         CAST(kernel_cpustat, address_of(state, rq) + (__u64)settings.statistics_offset);
     if (running->handle == HANDLE_IDLE)

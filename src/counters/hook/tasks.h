@@ -109,7 +109,7 @@ static __noinline void start_accounts(struct hook_running *running, const struct
 static __always_inline struct hook_task *open_running(struct hook_running *running,
                                                       const struct task_struct *task)
 {
-    if (!KEEPS(RUNNING) && !settings.memory_readers && !settings.at[NUMBER_CLOCK])
+    if (!KEEPS(RUNNING) && !settings.memory_readers && !INDEX_OF(NUMBER_CLOCK))
         return &running->accounts;
     struct hook_task *booked = find_task(task, true);
     if (booked)
