@@ -190,6 +190,9 @@ int hook_layout_init(struct hook_layout *layout, const struct engine_env *env, b
     settings->skips_idle = leaves_out_idle;
     settings->per_cpu = env->options->per_cpu;
     settings->width = 1;
+    /* What each switch adds to comes first, and so shares a cache line. */
+    if (env->numbers & NUMBER_BIT(NUMBER_RUN_TIME))
+        place_number(settings, NUMBER_RUN_TIME);
     add_kinds(layout, row, 0, PLACE_COUNT - 1);
     for (int number = 1; number < NUMBER_COUNT; number++)
         if (env->numbers & NUMBER_BIT(number))

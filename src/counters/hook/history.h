@@ -10,11 +10,12 @@
 
 /* A CPU looks at every run of a wait for as long as that takes, on average, one step in this time,
  * with this much time saved up. */
-#define EXACT_STEP_TIME 8000
-#define EXACT_SAVED_TIME 30000000
-/* Past that it looks at random moments, each of which stands for at most this share of all that the
- * victim has waited since the last flush. */
+#define EXACT_STEP_TIME 32000
+#define EXACT_SAVED_TIME 120000000
+/* Past that it looks at random moments. Each stands for at most this share of all that the victim
+ * has waited since the last flush, or for that time if it is longer. */
 #define MOST_MOMENTS 64
+#define MOMENT_TIME 1000000
 
 static __always_inline void append_run(struct history_level *level, __u64 holder, __u64 end)
 {
@@ -173,7 +174,8 @@ static __always_inline __u64 choose_stride(struct hook_effort *effort, const str
     effort->exact_from = MAX(effort->exact_from, less(wait->to, EXACT_SAVED_TIME));
     if (effort->exact_from <= wait->to)
         return 0;
-    return (wait->walk.to - wait->walk.from) / (MOST_MOMENTS * wait->walk.time / all + 1) + 1;
+    __u64 moments = wait->walk.time / MAX(all / MOST_MOMENTS, MOMENT_TIME) + 1;
+    return (wait->walk.to - wait->walk.from) / moments + 1;
 }
 
 /* Blames the time of a window on those who held the CPU in it, by their shares. */
