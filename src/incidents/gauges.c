@@ -44,23 +44,17 @@ static int add(struct gauges *gauges, struct identity *identity, const struct ca
 static int add_to_holders(struct gauges *gauges, const struct frame_node *victim,
                           const struct cause *cause)
 {
-    const struct frame_node *holder;
-    struct identity *narrowest = NULL, sum;
-    bool is_in_pod = false;
+    const struct frame_node *holder, *pod = incident_pod(victim);
 
-    FRAME_FOR_EACH_HOLDER (holder, victim) {
-        if (is_in_pod && holder->who.identity->kind != KIND_POD)
+    FRAME_FOR_EACH_HOLDER (holder, victim)
+        if (holder->who.is_sent || holder == pod)
             break;
-        is_in_pod = is_in_pod || identity_sum(holder->who.identity, 0, &sum);
-        narrowest = narrowest ?: holder->who.is_sent ? holder->who.identity : NULL;
-    }
-    int result = narrowest ? add(gauges, narrowest, cause) : 0;
-    if (result < 0 || !is_in_pod)
-        return result;
-    if (holder && holder->who.identity->kind == KIND_WORKLOAD)
-        return add(gauges, holder->who.identity, cause);
 
-    struct identity *workload = identity_new(&sum);
+    int result = holder && holder->who.is_sent ? add(gauges, holder->who.identity, cause) : 0;
+    if (result < 0 || !pod)
+        return result;
+
+    struct identity *workload = incident_workload(pod);
     result = workload ? add(gauges, workload, cause) : -ENOMEM;
     identity_let_go(workload);
     return result;

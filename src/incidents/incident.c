@@ -25,6 +25,30 @@ struct incident_key incident_key(const struct identity *identity, enum cause_kin
     return key;
 }
 
+const struct frame_node *incident_pod(const struct frame_node *victim)
+{
+    const struct frame_node *holder;
+    struct identity sum;
+
+    FRAME_FOR_EACH_HOLDER (holder, victim)
+        if (identity_sum(holder->who.identity, 0, &sum))
+            return holder;
+    return NULL;
+}
+
+struct identity *incident_workload(const struct frame_node *pod)
+{
+    struct identity sum;
+
+    /* The series' own may have been given another name, as its first was taken. */
+    if (pod->sums[0]) {
+        identity_hold(pod->sums[0]->who.identity);
+        return pod->sums[0]->who.identity;
+    }
+    identity_sum(pod->who.identity, 0, &sum);
+    return identity_new(&sum);
+}
+
 static void tally_clear(struct tally *tally)
 {
     for (size_t i = 0; i < tally->processes.count; i++)
@@ -101,8 +125,11 @@ static int add_culprit(struct incident *incident, const struct cause *cause, siz
     return keep_text(&tally->series, culprit->series) ?: keep_text(&tally->path, culprit->path);
 }
 
-int incident_add(struct incident *incident, const struct frame_who *who, const struct cause *cause)
+int incident_add(struct incident *incident, const struct frame_node *victim,
+                 const struct cause *cause)
 {
+    const struct frame_who *who = &victim->who;
+    const struct frame_node *pod = incident->workload ? NULL : incident_pod(victim);
     struct cause *details = &incident->details;
     struct cause_limit limit = {details->limit.path, details->limit.name, cause->limit.value,
                                 cause->limit.unit};
@@ -114,6 +141,8 @@ int incident_add(struct incident *incident, const struct frame_who *who, const s
     incident->seconds += cause->seconds;
 
     int result = keep_text(&incident->path, who->path);
+    if (pod && !(incident->workload = incident_workload(pod)))
+        result = -ENOMEM;
     if (cause->seconds >= incident->worst) {
         result = result
                      ?: keep_text((char **)&limit.path, cause->limit.path)
@@ -140,6 +169,7 @@ void incident_free(struct incident *incident)
     free((char *)incident->details.limit.name);
     free(incident->path);
     identity_let_go(incident->identity);
+    identity_let_go(incident->workload);
     free(incident);
 }
 
@@ -166,7 +196,6 @@ void incident_cause(const struct incident *incident, struct cause *cause)
 int incident_write(const struct incident *incident, uint64_t wall_offset, FILE *stream)
 {
     struct json_object *line = json_object_new_object();
-    struct identity sum;
     struct cause cause;
 
     json_put(&line, "version", json_object_new_int(INCIDENT_LOG_VERSION));
@@ -178,11 +207,9 @@ int incident_write(const struct incident *incident, uint64_t wall_offset, FILE *
     json_put_text(&line, "name", incident->identity->title);
     json_put_text(&line, "series", incident->key.series);
     json_put_text(&line, "path", incident->path ?: "");
-    if (identity_sum(incident->identity, 0, &sum)) {
-        AUTO_FREE struct identity *workload = identity_new(&sum);
-
-        json_put(&line, "workload", workload ? json_object_new_string(workload->title) : NULL);
-        json_put_text(&line, "workload_series", workload ? workload->name : NULL);
+    if (incident->workload) {
+        json_put_text(&line, "workload", incident->workload->title);
+        json_put_text(&line, "workload_series", incident->workload->name);
     }
     incident_cause(incident, &cause);
     cause_put_json(&line, &cause);

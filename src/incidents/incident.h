@@ -19,6 +19,7 @@ struct incident {
     struct incident_key key;
     uint64_t id;
     struct identity *identity;
+    struct identity *workload; /* of the pod that holds it, or NULL */
     char *path;
     uint64_t start, end; /* monotonic nanoseconds; `end` is that of the last frame with the cause */
     bool is_over;
@@ -38,8 +39,16 @@ struct incident {
 
 struct incident_key incident_key(const struct identity *identity, enum cause_kind kind);
 
+/* The pod that is or holds a cgroup, if it has a name and so a workload; else NULL. */
+const struct frame_node *incident_pod(const struct frame_node *victim);
+
+/* Such a pod's workload, whether that is selected or not, for identity_let_go(). NULL when out of
+ * memory. */
+struct identity *incident_workload(const struct frame_node *pod);
+
 /* Adds what a cgroup lost in a frame. Returns 0, or -ENOMEM if some of its names are lost. */
-int incident_add(struct incident *incident, const struct frame_who *who, const struct cause *cause);
+int incident_add(struct incident *incident, const struct frame_node *victim,
+                 const struct cause *cause);
 void incident_free(struct incident *incident);
 
 /* The cause over the whole incident. It points into that. */

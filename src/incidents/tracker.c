@@ -8,10 +8,10 @@
 
 #define PERIOD (INCIDENT_LOG_PERIOD * SECOND)
 
-static int add(struct tracker *tracker, const struct frame *frame, const struct frame_who *who,
+static int add(struct tracker *tracker, const struct frame *frame, const struct frame_node *victim,
                const struct cause *cause)
 {
-    struct incident_key key = incident_key(who->identity, cause->kind);
+    struct incident_key key = incident_key(victim->who.identity, cause->kind);
     struct incident *incident;
 
     HASH_FIND(hh, tracker->incidents, &key, sizeof key, incident);
@@ -26,7 +26,7 @@ static int add(struct tracker *tracker, const struct frame *frame, const struct 
         }
     }
     incident->end = frame->end;
-    return incident_add(incident, who, cause);
+    return incident_add(incident, victim, cause);
 }
 
 /* A young incident is renewed each time that its age doubles, and an old one once a period. */
@@ -90,7 +90,7 @@ int tracker_take(struct tracker *tracker, const struct frame *frame,
          each++)
         for (size_t i = 0; i < each->standing_count; i++)
             if (each->causes[i].is_incident)
-                result = add(tracker, frame, &each->node->who, &each->causes[i]) ?: result;
+                result = add(tracker, frame, each->node, &each->causes[i]) ?: result;
     HASH_ITER (hh, tracker->incidents, incident, next)
         incident->is_over = tracker->now - incident->end >= INCIDENT_GAP * SECOND;
     return write_lines(tracker, false, resumes || tracker->now - tracker->logged >= PERIOD, lines)

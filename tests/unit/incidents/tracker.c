@@ -142,6 +142,27 @@ START_TEST(the_lines_are_those_of_the_sample_of_version_1)
     ck_assert_msg(strcmp(rig.text, strchr(sample, '\n') + 1) == 0, "%.4000s", rig.text);
 }
 
+START_TEST(whatever_is_in_a_pod_is_logged_with_its_workload)
+{
+    struct identity fields = {KIND_POD, .namespace = "shop", .workload = "web", .pod = "web-1"};
+
+    rig_identify(0, fields);
+    fields.kind = KIND_K8S;
+    fields.container = "app";
+    rig_identify(1, fields);
+    rig.nodes[1].parent = rig.nodes[2].parent = rig.nodes[3].pod = &rig.nodes[0];
+    for (size_t cgroup = 0; cgroup <= 4; cgroup++)
+        rig_lose(cgroup, CAUSE_QUOTA, 1);
+    rig_pass(1);
+
+    const struct incident_log *log = rig_log();
+    ck_assert_uint_eq(log->count, 5);
+    for (size_t i = 0; i < 4; i++)
+        ck_assert_contains(log->incidents[i].line, "\"workload\":\"workload/shop/web\","
+                                                   "\"workload_series\":\"workload__shop__web\"");
+    ck_assert_ptr_null(log->incidents[4].workload);
+}
+
 static const char *report_gauges(void)
 {
     static char text[256];
@@ -177,6 +198,7 @@ START_TEST(a_gauge_is_for_the_narrowest_series_and_the_workload)
     bool pod_is_sent = _i & 1, workload_is_selected = _i & 2;
 
     rig_identify(1, fields);
+    fields.kind = KIND_K8S;
     fields.container = "app";
     rig_identify(2, fields);
     fields.container = "log";
@@ -193,7 +215,7 @@ START_TEST(a_gauge_is_for_the_narrowest_series_and_the_workload)
     rig_pass(1);
 
     const char *rest = text_after(
-        report_gauges(), "/c0 quota 1;pod/shop/web-1/app quota 0.5;workload/shop/web quota 0.75;");
+        report_gauges(), "/c0 quota 1;k8s/shop/web-1/app quota 0.5;workload/shop/web quota 0.75;");
     ck_assert_pstr_eq(rest, pod_is_sent ? "pod/shop/web-1 quota 0.25;" : "");
 }
 
@@ -288,6 +310,7 @@ TCase *tracker_cases(void)
     tcase_add_test(cases, the_heaviest_culprit_leads_among_many_that_pass);
     tcase_add_test(cases, a_step_of_the_clock_or_a_lost_frame_is_not_claimed_as_watched);
     tcase_add_test(cases, the_lines_are_those_of_the_sample_of_version_1);
+    tcase_add_test(cases, whatever_is_in_a_pod_is_logged_with_its_workload);
     tcase_add_test(cases, a_gauge_is_the_mean_of_its_interval_and_ends_with_one_zero);
     tcase_add_loop_test(cases, a_gauge_is_for_the_narrowest_series_and_the_workload, 0, 4);
     tcase_add_test(cases, a_warning_comes_after_its_time_and_an_okay_at_the_end);
