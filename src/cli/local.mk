@@ -43,6 +43,7 @@ collectd_perf_SOURCES = $(collectd_conf_sources) \
 	src/cli/why/findings.c src/cli/why/findings.h \
 	src/cli/why/names.c src/cli/why/names.h \
 	src/cli/why/past.c src/cli/why/past.h \
+	src/cli/why/past_names.c src/cli/why/past_names.h \
 	src/cli/why/past_words.c src/cli/why/past_words.h \
 	src/cli/why/times.c src/cli/why/times.h \
 	src/cli/why/watch.c src/cli/why/watch.h \

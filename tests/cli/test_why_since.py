@@ -3,7 +3,9 @@
 import fcntl
 import json
 import os
+import re
 import time
+from pathlib import Path
 
 import pytest
 
@@ -97,6 +99,12 @@ def test_the_span_is_local_and_takes_what_overlaps_it(since):
         "*.service": [3],
         ODD: [3],
         "/": [0, 1, 2, 3],
+        "root": [0, 1, 2, 3],
+        "r*": [],
+        "system_slice": [3],
+        "kubepods__pod1": [1],
+        "namespace__shop": [1],
+        "namespace__sh": [],
         "post": [],
         "/postgres": [],
         "/backup.service": [],
@@ -105,6 +113,31 @@ def test_the_span_is_local_and_takes_what_overlaps_it(since):
 )
 def test_names(since, name, found):
     assert names(since("--json", name)) == [NAMES[index] for index in found]
+
+
+@pytest.mark.parametrize("name", ["pod/shop/web-1", "pod__shop__web-1", "pod/*/*-1", "web-1"])
+def test_a_pod_has_the_incidents_of_its_containers(since, name):
+    titles = ["k8s/shop/web-1/app", "k8s/shop/web-10/app", "k8s/shop/web-1/log"]
+    text = "".join(incident(number, name=title) for number, title in enumerate(titles))
+    assert names(since("--json", name, text=text)) == titles[::2]
+
+
+def test_a_number_is_a_name_before_it_is_a_pid(since):
+    own = Path("/proc/self/cgroup").read_text()
+    paths = re.findall("perf_event.*?:(.*)", own) + re.findall("^0::(.*)", own, re.M)
+    text = incident(1, name="/own", path=paths[0]) + incident(2, name="/below", path="/below")
+    assert names(since("--json", os.getpid(), text=text)) == ["/own"]
+    text += incident(3, name=f"lxc/{os.getpid()}", path="/box")
+    assert names(since("--json", os.getpid(), text=text)) == [f"lxc/{os.getpid()}"]
+
+
+def test_a_process_stands_for_its_container_wherever_in_that_it_is(since, cgroup):
+    box = cgroup / "box"
+    text = incident(1, name="lxc/box", path=box.path)
+    text += incident(2, name=cgroup.path, path=cgroup.path)
+    process = box.make("init.scope").start("mark", "sleep", 60000)
+    process.mark()
+    assert names(since("--json", process.pid, text=text)) == ["lxc/box"]
 
 
 def test_a_name_without_incidents_is_an_empty_answer(since):

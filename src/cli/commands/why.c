@@ -192,10 +192,11 @@ static int open_question(struct why_question *question, struct error *error)
     own->culprits = 0;
     if (!(question->names = calloc(call->argument_count + 1, sizeof *question->names)))
         return error_oom(error);
-    for (size_t i = 0; i < call->argument_count; i++)
-        if (why_name_init(&question->names[i], call->arguments[i], options_root(own),
-                          &question->patterns) < 0)
+    for (size_t i = 0; i < call->argument_count; i++) {
+        question->names[i] = why_name_read(call->arguments[i], options_root(own));
+        if (why_name_select(&question->names[i], &question->patterns) < 0)
             return error_oom(error);
+    }
     return why_watch_open(&question->watch, own,
                           (struct monitor_request){.judges = true,
                                                    .lists_all = true,

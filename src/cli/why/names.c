@@ -42,20 +42,27 @@ static char *path_of_folder(const char *root, const char *text)
     return strdup("/");
 }
 
-int why_name_init(struct why_name *name, char *text, const char *root, struct strings *patterns)
+struct why_name why_name_read(char *text, const char *root)
 {
     uint64_t pid;
 
     for (size_t length = strlen(text); length > 1 && text[length - 1] == '/';)
         text[--length] = '\0';
-    name->text = text;
+
+    struct why_name name = {text, .is_number = text_to_u64(text, &pid) == 0};
+    if (name.is_number)
+        name.path = cgroup_of_task(pid, "perf_event") ?: cgroup_of_task(pid, "");
+    else if (*text == '/' || *text == '.')
+        name.path = path_of_folder("", text) ?: path_of_folder(root, text);
+    return name;
+}
+
+int why_name_select(const struct why_name *name, struct strings *patterns)
+{
+    const char *text = name->text;
+
     if (!*text)
         return 0;
-    if (text_to_u64(text, &pid) == 0)
-        name->path = cgroup_of_task(pid, "perf_event") ?: cgroup_of_task(pid, "");
-    else if (*text == '/' || *text == '.')
-        name->path = path_of_folder("", text) ?: path_of_folder(root, text);
-
     if ((name->path && strings_add(patterns, name->path) < 0) ||
         (why_name_is_id(text) && !strings_adopt(patterns, text_format("/**/*%s*", text))) ||
         (*text != '/' && !strings_adopt(patterns, text_format("*/%s", text))))
@@ -118,15 +125,17 @@ int why_name_find(const struct why_name *name, const struct frame *frame, bool *
                   struct error *error)
 {
     struct nearest nearest = {.wanted = name->text};
-    bool found = false, is_number = text_to_u64(name->text, &(uint64_t){0}) == 0;
+    bool found = false;
 
     for (enum name_reading reading = 0; *name->text && !found && reading < READINGS; reading++) {
         for (size_t i = 0; i < frame->node_count; i++) {
             const struct frame_node *node = frame->nodes[i];
 
-            if (is_called(node, name, reading))
-                found = marks[(reading == READ_AS_PLACE && is_number ? container_of(node) : node)
-                                  ->index] = true;
+            if (!is_called(node, name, reading))
+                continue;
+            if (reading == READ_AS_PLACE && name->is_number)
+                node = container_of(node);
+            found = marks[node->index] = true;
         }
     }
     if (found)
@@ -134,7 +143,7 @@ int why_name_find(const struct why_name *name, const struct frame *frame, bool *
     for (size_t i = 0; i < frame->node_count; i++)
         nearest_offer(&nearest, frame->nodes[i]->who.identity->title);
     return error_set(error, ENOENT, "no %scgroup that is watched is called \"%.300s\"%s",
-                     is_number ? "process, and no " : "", name->text,
+                     name->is_number ? "process, and no " : "", name->text,
                      *nearest_hint(&nearest) ? nearest.hint
                                              : "; \"collectd-perf top\" shows their names");
 }

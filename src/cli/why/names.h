@@ -5,15 +5,17 @@
 #include "base/error.h"
 #include "frames/frame.h"
 
-/* Starts as zeros. */
 struct why_name {
     const char *text;
+    bool is_number;
     char *path; /* of the folder or the process that the text is, if any; for free() */
 };
 
-/* Adds patterns that select whatever `text` may mean. It loses its closing slashes, and outlives
- * the name. Returns 0 or -ENOMEM. */
-int why_name_init(struct why_name *name, char *text, const char *root, struct strings *patterns);
+/* `text` loses its closing slashes, and outlives the name. */
+struct why_name why_name_read(char *text, const char *root);
+
+/* Adds patterns that select whatever it may mean. Returns 0 or -ENOMEM. */
+int why_name_select(const struct why_name *name, struct strings *patterns);
 
 /* Whether it may be the start of a container's id. */
 bool why_name_is_id(const char *text);

@@ -1,12 +1,11 @@
 #include "cli/why/past.h"
 
-#include <fnmatch.h>
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "base/file.h"
-#include "cli/why/names.h"
+#include "cli/why/past_names.h"
 #include "cli/why/past_words.h"
 #include "cli/why/times.h"
 #include "incidents/writer.h"
@@ -23,74 +22,18 @@ struct past_answer {
     struct logged_spans unwatched;
 };
 
-/* A name also stands for all that is below it, and may leave out the first parts. */
-static bool is_called(const char *text, const char *name)
+/* An open incident may have lasted until its line was next due. */
+static void keep_overlapping(struct incident_log *log, struct logged_span span)
 {
-    size_t length = strlen(name);
-    bool is_glob = text_is_glob(name);
-
-    if (strcmp(name, "/") == 0 || (why_name_is_id(name) && strstr(text, name)))
-        return true;
-    for (const char *slash; *name; text = slash + 1) {
-        if ((!strncmp(text, name, length) && (!text[length] || text[length] == '/')) ||
-            (is_glob && !fnmatch(name, text, FNM_PATHNAME | FNM_LEADING_DIR)))
-            return true;
-        if (*name == '/' || !(slash = strchr(text, '/')))
-            break;
-    }
-    return false;
-}
-
-/* 1, 0 or -ENOMEM. */
-static int is_asked_for(const struct strings *names, const struct logged_incident *incident)
-{
-    const char *strings[] = {incident->name, incident->series, incident->path, incident->workload,
-                             incident->workload_series};
-
-    for (size_t i = 0; names->count && i < ARRAY_COUNT(strings) && strings[i]; i++) {
-        AUTO_FREE char *text = incident_log_text(strings[i]);
-
-        if (!text)
-            return -ENOMEM;
-        for (size_t n = 0; n < names->count; n++)
-            if (is_called(text, names->items[n]))
-                return 1;
-    }
-    return !names->count;
-}
-
-/* A PID or a folder stands for the cgroup that it is in now. */
-static int add_name(struct strings *names, char *text, const char *root)
-{
-    AUTO_STRINGS struct strings patterns = {0};
-    struct why_name name = {0};
-    int result = why_name_init(&name, text, root, &patterns);
-    AUTO_FREE char *path = name.path;
-
-    return result ?: strings_add(names, path ?: text_after(text, "/sys/fs/cgroup") ?: text);
-}
-
-static int choose(const struct invocation *call, struct incident_log *log, struct logged_span span)
-{
-    AUTO_STRINGS struct strings names = {0};
     size_t kept = 0;
 
-    for (size_t i = 0; i < call->argument_count; i++)
-        if (add_name(&names, call->arguments[i], options_root(&call->options)) < 0)
-            return -ENOMEM;
-    for (const struct logged_incident *each = log->incidents; each < log->incidents + log->count;
-         each++) {
-        bool overlaps =
-            each->start <= span.end && each->end + (each->is_open ? LATENESS : 0) >= span.start;
-        int wanted = overlaps ? is_asked_for(&names, each) : 0;
+    for (size_t i = 0; i < log->count; i++) {
+        const struct logged_incident *each = &log->incidents[i];
 
-        if (wanted < 0)
-            return wanted;
-        if (wanted)
+        if (each->start <= span.end && each->end + (each->is_open ? LATENESS : 0) >= span.start)
             log->incidents[kept++] = *each;
     }
     log->count = kept;
-    return 0;
 }
 
 static int find_unwatched(struct past_answer *answer, const char *path, double now)
@@ -288,7 +231,10 @@ int why_past(const struct invocation *call, const char *since, const char *until
     struct logged_span asked = {(double)start, until ? (double)end + 0.999 : INFINITY, 0};
     answer.span = (struct logged_span){(double)start, (double)MIN(end, now), 0};
     clip(&answer.log.thinned, answer.span);
-    if (choose(call, &answer.log, asked) < 0 || find_unwatched(&answer, path, (double)now) < 0)
+    keep_overlapping(&answer.log, asked);
+    if (past_keep_named(&answer.log, call->arguments, call->argument_count,
+                        options_root(&call->options)) < 0 ||
+        find_unwatched(&answer, path, (double)now) < 0)
         return error_oom(error);
     if (as_json)
         print_json(&answer);

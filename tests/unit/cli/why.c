@@ -242,11 +242,11 @@ static const char *called(const char *given)
     const struct frame *frame = stage_host(0)->sum;
     AUTO_STRINGS struct strings patterns = {0};
     AUTO_FREE char *copy = strdup(given);
-    struct why_name name = {0};
+    struct why_name name = why_name_read(copy, "/");
     bool marks[MOST_ROWS] = {0};
     static struct error error;
 
-    ck_assert_int_eq(why_name_init(&name, copy, "/", &patterns), 0);
+    ck_assert_int_eq(why_name_select(&name, &patterns), 0);
     int result = why_name_find(&name, frame, marks, &error);
     free(name.path);
     *text = '\0';
