@@ -1,6 +1,7 @@
 #include "plugin/queue.h"
 
 #include <stdatomic.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "plugin/chains.h"
@@ -12,7 +13,8 @@
 #define QUIET_TIME (3600 * SECOND)
 
 static struct {
-    const char *type;       /* NULL if markers cannot be sent or seen */
+    const char *type;       /* NULL if markers cannot be seen */
+    bool escapes;           /* they are seen in the cache, and go on to the writers */
     bool drops;             /* the queue has a limit */
     _Atomic cdtime_t taken; /* a marker's time is its number */
     cdtime_t sent;
@@ -20,16 +22,28 @@ static struct {
     bool warned; /* of the delay that still lasts */
 } queue;
 
+static bool note_marker(const value_list_t *list)
+{
+    if (strcmp(list->plugin, MARKER) != 0)
+        return false;
+    for (cdtime_t seen = queue.taken;
+         seen < list->time && !atomic_compare_exchange_weak(&queue.taken, &seen, list->time);)
+        continue;
+    return true;
+}
+
 static int take_marker(const data_set_t *types, value_list_t *list, notification_meta_t **meta,
                        void **data)
 {
     (void)types, (void)meta, (void)data;
-    if (strcmp(list->plugin, MARKER) != 0)
-        return FC_TARGET_CONTINUE;
-    for (cdtime_t seen = queue.taken;
-         seen < list->time && !atomic_compare_exchange_weak(&queue.taken, &seen, list->time);)
-        continue;
-    return FC_TARGET_STOP;
+    return note_marker(list) ? FC_TARGET_STOP : FC_TARGET_CONTINUE;
+}
+
+static int watch_cache(cache_event_t *event, user_data_t *data)
+{
+    (void)data;
+    event->ret = note_marker(event->value_list); /* which asks for that series' later values */
+    return 0;
 }
 
 void queue_register(void)
@@ -37,10 +51,27 @@ void queue_register(void)
     chains_provide("PreCacheChain");
 }
 
+/* The daemon has no such chain if PreCacheChain, after the plugin was loaded, named one that nobody
+ * defines. It is too late to give it one, but then each value reaches the cache. A queue with a
+ * limit does without markers there, as the cache would complain of those that are sent again. */
 void queue_init(const char *type)
 {
-    queue.type = chains_put_first("PreCacheChain", MARKER, take_marker) ? type : NULL;
+    bool has_chain = chains_put_first("PreCacheChain", MARKER, take_marker);
+
     queue.drops = global_option_get_long("WriteQueueLimitHigh", 0) > 0;
+    queue.escapes =
+        !has_chain && !queue.drops && plugin_register_cache_event("perf", watch_cache, NULL) == 0;
+    queue.type = has_chain || queue.escapes ? type : NULL;
+    if (queue.escapes)
+        WARNING(
+            "perf plugin: PreCacheChain names no chain, so the writers also get the series " MARKER
+            "; remove that line");
+}
+
+/* One that is stored needs the time of day. */
+static cdtime_t next_number(void)
+{
+    return MAX(queue.sent + 1, queue.escapes ? cdtime() : 0);
 }
 
 static void send_marker(cdtime_t number)
@@ -74,7 +105,7 @@ bool queue_admit(const struct log *log)
             log_info(log, "the writers have caught up");
         queue.warned = false;
         queue.sent_at = now;
-        send_marker(queue.sent + 1);
+        send_marker(next_number());
         return true;
     }
     if (now - queue.sent_at < LONG_DELAY)
@@ -92,7 +123,7 @@ bool queue_await(uint64_t deadline)
 {
     struct timespec pause = clock_timespec(5 * MILLISECOND);
 
-    send_marker(queue.sent + 1);
+    send_marker(next_number());
     do
         nanosleep(&pause, NULL);
     while (!has_caught_up() && clock_read(CLOCK_MONOTONIC) < deadline);

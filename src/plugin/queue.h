@@ -1,6 +1,6 @@
 /* How far the daemon's write threads have come. Its queue has no limit by default, and tells nobody
  * its length. But it is first in, first out, so the plugin puts markers in it, and takes them out
- * again before any filter chain, cache or writer sees them. */
+ * again before any filter chain, cache or writer sees them, if the daemon has a PreCache chain. */
 #pragma once
 
 #include <stdbool.h>
