@@ -5,6 +5,9 @@
 
 #define ARRAY_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
+/* For qsort(): -1, 0 or 1, as `a` is less than, equal to or greater than `b`. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
 void *array_append(void *items_address, size_t *count, size_t item_size);
 
 /* Adds a zeroed item and gives its address, or NULL when out of memory. The items may move.

@@ -20,8 +20,7 @@ static int compare_entries(const void *left_entry, const void *right_entry)
 {
     const struct index_entry *left = left_entry, *right = right_entry;
 
-    return strcasecmp(left->name, right->name)
-               ?: (left->item > right->item) - (left->item < right->item);
+    return strcasecmp(left->name, right->name) ?: COMPARE(left->item, right->item);
 }
 
 void index_sort(struct index *index)

@@ -8,7 +8,7 @@
 #define RUNTIME_RULES(kind, word) [kind] = word##_rules,
 
 static const struct path_rule *const rules[KIND_COUNT] = {RUNTIMES(RUNTIME_RULES)};
-static const struct path_rule pod_rule = {"pod", "", KEY_POD_UID, find_pod, NULL},
+static const struct path_rule pod_rule = {.key = KEY_POD_UID, .find = find_pod},
                               member_rule = {":", "", KEY_ID, find_k8s, NULL};
 
 static bool is_inside(const char *path, const char *component, const char *parent)

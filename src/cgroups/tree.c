@@ -118,12 +118,12 @@ struct cgroup_census cgroup_tree_census(const struct cgroup_tree *tree)
     };
 }
 
-const char *cgroup_tree_unmatched(const struct cgroup_tree *tree, size_t index)
+bool cgroup_tree_has_unmatched(const struct cgroup_tree *tree)
 {
     for (size_t i = 0; i < tree->selected.count; i++)
-        if (!tree->selected.items[i].matched && index-- == 0)
-            return tree->selected.items[i].text;
-    return NULL;
+        if (!tree->selected.items[i].matched)
+            return true;
+    return false;
 }
 
 struct cgroup *cgroup_tree_add(struct cgroup_tree *tree, uint64_t id, uint64_t parent_id,
@@ -153,11 +153,6 @@ void cgroup_tree_remove(struct cgroup_tree *tree, uint64_t id, uint64_t now)
 
     if (node && node != tree->root)
         tree_node_remove(tree, node, now);
-}
-
-void cgroup_tree_await_names(struct cgroup_tree *tree)
-{
-    finder_wait(tree->finder);
 }
 
 int cgroup_tree_scan(struct cgroup_tree *tree, uint64_t now, struct error *error)

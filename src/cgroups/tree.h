@@ -106,8 +106,8 @@ void cgroup_tree_warn_of_unmatched(const struct cgroup_tree *tree);
 
 const struct cgroup_mount *cgroup_tree_mount(const struct cgroup_tree *tree);
 struct cgroup_census cgroup_tree_census(const struct cgroup_tree *tree);
-/* The `index`th Cgroup pattern that has matched nothing so far, or NULL. */
-const char *cgroup_tree_unmatched(const struct cgroup_tree *tree, size_t index);
+/* Whether some Cgroup pattern has matched nothing so far. */
+bool cgroup_tree_has_unmatched(const struct cgroup_tree *tree);
 
 /* Walks the mount and brings the tree in line with it. Shallower cgroups are wanted first, and
  * all that can be are named before it returns. The first scan alone waits for containers' names,
@@ -132,9 +132,6 @@ void cgroup_tree_remove(struct cgroup_tree *tree, uint64_t id, uint64_t now);
  * offers skipped ones again. Only here and in a scan does a new name get a series, so a cgroup that
  * dies between two updates gets none unless its name is known to the listener. */
 void cgroup_tree_update(struct cgroup_tree *tree, uint64_t now);
-
-/* Looks for all missing names once more, and waits for that as the first scan does. */
-void cgroup_tree_await_names(struct cgroup_tree *tree);
 
 /* An O_CLOEXEC descriptor of its folder, or a negative errno: -ENOENT also if the path now leads
  * to another cgroup. */

@@ -17,7 +17,6 @@
 #define LARGEST_ID 0x1p53
 #define LEAST_GAP 1.0    /* seconds between two spans; less comes from setting the clock */
 #define LONGEST_SPAN 128 /* bytes of its line */
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* clang-format off */
 enum { VERSION, TYPE, START, END, WRITER, ID, OPEN, NAME, SERIES, PATH, WORKLOAD, CAUSE, SECONDS,

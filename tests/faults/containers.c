@@ -7,7 +7,7 @@
 
 #include "base/array.h"
 #include "base/clock.h"
-#include "cgroups/tree.h"
+#include "cgroups/tree_node.h"
 #include "inject.h"
 
 static int on_wanted(void *context, struct cgroup *cgroup)
@@ -47,7 +47,7 @@ static void run(const struct options *options, unsigned number)
         inject_enable(false);
         /* A search that could not be started takes one more update. */
         cgroup_tree_update(tree, SECOND);
-        cgroup_tree_await_names(tree);
+        finder_wait(tree->finder);
         cgroup_tree_update(tree, 60 * SECOND);
         putchar('\n');
     }

@@ -20,7 +20,7 @@ static unsigned count_dropped(const struct check_result *found)
 
 static int conclude(const struct invocation *call, const struct check_result *found)
 {
-    bool unmatched = found->tree && cgroup_tree_unmatched(found->tree, 0);
+    bool unmatched = found->tree && cgroup_tree_has_unmatched(found->tree);
     unsigned warnings = call->warnings;
     const char *fault = count_dropped(found) ? "not all that was asked for is counted"
                         : unmatched          ? "a pattern matches nothing"

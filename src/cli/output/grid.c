@@ -175,13 +175,14 @@ static int index_of(const struct grid *grid, const char *name)
     return -1;
 }
 
-static const struct sample *main_culprit(const struct report *report, const struct grid_row *row)
+/* The title of the one that it waited behind most, or NULL. */
+static const char *main_culprit(const struct report *report, const struct grid_row *row)
 {
     const struct report_row *source = &report->rows[row->source];
 
     for (size_t i = source->first; !*row->part && i < source->first + source->count; i++)
         if (report->samples[i].kind == SAMPLE_CULPRIT)
-            return &report->samples[i];
+            return report->samples[i].culprit->title;
     return NULL;
 }
 
@@ -211,13 +212,8 @@ static int add_culprits(struct grid *grid, const struct report *report)
     size_t at = (size_t)(percent < 0 ? others : percent) + 1;
     if (grid_insert_column(grid, at, (struct grid_column){"", "culprit", "", FORMAT_CULPRIT}) < 0)
         return -ENOMEM;
-    for (size_t i = 0; i < grid->row_count; i++) {
-        struct grid_row *row = &grid->rows[i];
-        const struct sample *sample = main_culprit(report, row);
-
-        row->values[at] = sample ? sample->gauge : NAN;
-        row->culprit = sample ? sample->culprit->title : NULL;
-    }
+    for (size_t i = 0; i < grid->row_count; i++)
+        grid->rows[i].culprit = main_culprit(report, &grid->rows[i]);
     return 0;
 }
 

@@ -9,11 +9,9 @@ enum grid_format {
     FORMAT_RATE,    /* a count, per second */
     FORMAT_CLOCK,   /* a count of nanoseconds, as milliseconds per second */
     FORMAT_COUNTED, /* the least share of the time that any of the row was counted */
-    FORMAT_CULPRIT, /* the row's `culprit`; its value is the share of the time waited behind that */
-    /* Those of a verdict. */
-    FORMAT_LOST,
-    FORMAT_CAUSE,
-    FORMAT_BEHIND, /* the row's `culprit` */
+    FORMAT_LOST,    /* this and the next two are a verdict's */
+    FORMAT_CAUSE,   /* the row's `cause`, and no value */
+    FORMAT_CULPRIT, /* the row's `culprit`, and no value */
 };
 
 #define GRID_SPARE_COLUMNS 4

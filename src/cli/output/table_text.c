@@ -50,7 +50,7 @@ static int break_of(const struct table_text *layout, const char *title)
 
 static bool is_text(const struct grid_column *column)
 {
-    return column->format >= FORMAT_CULPRIT && column->format != FORMAT_LOST;
+    return column->format == FORMAT_CAUSE || column->format == FORMAT_CULPRIT;
 }
 
 int table_text_column_width(const struct table_text *layout, size_t column)
@@ -60,9 +60,11 @@ int table_text_column_width(const struct table_text *layout, size_t column)
     int title = MAX(upper, (int)strlen(heading->title) - upper);
     int unit = (int)strlen(heading->unit);
 
-    if (heading->format == FORMAT_LOST || heading->format == FORMAT_CAUSE)
-        return heading->format == FORMAT_LOST ? LOST_WIDTH : CAUSE_WIDTH;
-    if (is_text(heading))
+    if (heading->format == FORMAT_LOST)
+        return LOST_WIDTH;
+    if (heading->format == FORMAT_CAUSE)
+        return CAUSE_WIDTH;
+    if (heading->format == FORMAT_CULPRIT)
         return layout->culprit_width;
     return MIN(MAX(MAX(title, unit), CELL_WIDTH), WIDEST_TEXT);
 }

@@ -33,7 +33,7 @@ static int compare_values(const struct top_view *view, const struct grid_row *le
     }
     double a = left->values[column], b = right->values[column];
     return (!!isnan(a) - !!isnan(b))
-               ?: direction * ((a < b) - (a > b)) ?: grid_compare_titles(left, right);
+               ?: direction * COMPARE(b, a) ?: grid_compare_titles(left, right);
 }
 
 /* In the tree, a cgroup follows its parent, and only siblings are compared. */
@@ -58,7 +58,7 @@ static int compare_rows(const void *left, const void *right, void *context)
     }
     return compare_values(order->view, &order->wholes[a - order->nodes],
                           &order->wholes[b - order->nodes])
-               ?: (a > b) - (a < b);
+               ?: COMPARE(a, b);
 }
 
 static int sort_rows(struct top_view *view, const struct hierarchy_node *nodes, size_t node_count)
@@ -133,9 +133,10 @@ static void place_cursor(struct top_view *view)
 static int add_verdicts(struct grid *grid, const struct why_watch *watch,
                         const struct hierarchy_node *nodes)
 {
-    static const struct grid_column columns[VERDICT_COLUMNS] = {{"", "lost", "s/s", FORMAT_LOST},
-                                                                {"", "cause", "", FORMAT_CAUSE},
-                                                                {"", "culprit", "", FORMAT_BEHIND}};
+    static const struct grid_column columns[VERDICT_COLUMNS] = {
+        {"", "lost", "s/s", FORMAT_LOST},
+        {"", "cause", "", FORMAT_CAUSE},
+        {"", "culprit", "", FORMAT_CULPRIT}};
     const struct verdicts *host = &watch->host;
     AUTO_FREE size_t *ranks = calloc(watch->report->row_count, sizeof *ranks);
 

@@ -131,7 +131,7 @@ static int compare_subjects(const void *left, const void *right)
 
     return a->own_only - b->own_only
                ?: first - second
-               ?: (one < other) - (one > other)
+               ?: COMPARE(other, one)
                ?: strcmp(a->node->who.identity->name, b->node->who.identity->name);
 }
 

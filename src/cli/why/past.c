@@ -62,7 +62,7 @@ static int by_time(const void *left, const void *right)
 {
     const struct logged_incident *a = left, *b = right;
 
-    return (a->start > b->start) - (a->start < b->start) ?: (a->id > b->id) - (a->id < b->id);
+    return COMPARE(a->start, b->start) ?: COMPARE(a->id, b->id);
 }
 
 static void print_json_spans(const char *key, const struct logged_spans *spans)

@@ -190,10 +190,10 @@ static int compare_lines(const void *left, const void *right)
 {
     const struct account_line *a = left, *b = right;
 
-    return (a->state_time < b->state_time) - (a->state_time > b->state_time)
+    return COMPARE(b->state_time, a->state_time)
                ?: (int)a->state - (int)b->state
                ?: a->is_part - b->is_part
-               ?: (a->time < b->time) - (a->time > b->time) ?: strcmp(a->text, b->text);
+               ?: COMPARE(b->time, a->time) ?: strcmp(a->text, b->text);
 }
 
 static int line_width(const struct account_line *line)
@@ -359,7 +359,7 @@ static int compare_groups(const void *left, const void *right)
     const struct verdict *a = *(const struct verdict *const *)left;
     const struct verdict *b = *(const struct verdict *const *)right;
 
-    return (int)group_of(a)->index - (int)group_of(b)->index ?: (a > b) - (a < b);
+    return COMPARE(group_of(a)->index, group_of(b)->index) ?: COMPARE(a, b);
 }
 
 void why_write_yielders(FILE *stream, const struct verdict **verdicts, size_t count)

@@ -183,7 +183,7 @@ void host_start_watch(void)
 void host_wait(int seconds)
 {
     host.now += seconds * SECOND;
-    cgroup_tree_await_names(host.tree);
+    finder_wait(host.tree->finder);
     cgroup_tree_update(host.tree, host.now);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "cgroups/tree.h"
+#include "cgroups/tree_node.h"
 #include "unit.h"
 
 #define MOUNT "/sys/fs/cgroup"

@@ -54,7 +54,7 @@ START_TEST(what_is_passed_over_can_be_asked_for_and_ignored)
     host_start();
     ck_assert_uint_eq(cgroup_tree_census(host.tree).named, 4);
     ck_assert_contains(host_series(), "root s__boot_mount s__dbus_socket s__lxc_payload_a-");
-    ck_assert_ptr_null(cgroup_tree_unmatched(host.tree, 0));
+    ck_assert(!cgroup_tree_has_unmatched(host.tree));
 }
 END_TEST
 
@@ -64,9 +64,9 @@ START_TEST(patterns_that_match_nothing_are_known)
     host_patterns(&host.options.cgroups,
                   "/** b.service a.service /a* /sys/fs/cgroup/a.service a_*");
     host_start();
-    ck_assert_str_eq(cgroup_tree_unmatched(host.tree, 0), "b.service");
-    ck_assert_str_eq(cgroup_tree_unmatched(host.tree, 1), "/sys/fs/cgroup/a.service");
-    ck_assert_ptr_null(cgroup_tree_unmatched(host.tree, 2));
+    ck_assert(cgroup_tree_has_unmatched(host.tree));
+    for (size_t i = 0; i < host.tree->selected.count; i++)
+        ck_assert_int_eq(host.tree->selected.items[i].matched, i != 1 && i != 4);
     ck_assert_contains(host.log.text, "leave that part out");
 }
 END_TEST
