@@ -65,7 +65,8 @@ static void print_counts(FILE *stream, const struct plan *plan, const struct pla
             snprintf(number, sizeof number, "%.2f", (double)found.value->growth / MILLISECOND);
         else if (counted)
             format_grouped(number, found.value->growth);
-        if (found.value || count->title)
+        /* A sparse count has no value until it has grown. */
+        if (found.value || (count->title && !count->is_sparse))
             print_line(stream, number, is_time ? "msec" : "", count->title ?: count->name,
                        found.running);
     }

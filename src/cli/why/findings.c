@@ -86,13 +86,15 @@ unsigned why_findings(const struct why_subject *subject)
     double seconds = why_seconds(subject->frame), ran = (double)numbers[NUMBER_RUN_TIME] / SECOND;
     double waited = (double)numbers[NUMBER_WAIT_TIME] / SECOND;
     double long_wait = MAX(LEAST_WAIT * seconds, LEAST_WAIT_SHARE * (ran + waited));
-    bool busy = ran >= LEAST_BUSY * seconds && counts[WHY_INSTRUCTIONS] > 0;
+    /* The start of any program has high rates for a moment, so less time counts as a second. */
+    double span = MAX(seconds, 1);
+    bool busy = ran >= LEAST_BUSY * span && counts[WHY_INSTRUCTIONS] > 0;
     const bool found[FINDING_COUNT] = {
         /* Waking an idle CPU takes time on the calmest host, above all in a virtual machine. */
         [FINDING_WAITING] = waited - (double)numbers[NUMBER_WAIT_IDLE] / SECOND >= long_wait,
         [FINDING_UNEXPLAINED] = why_unexplained(numbers) / SECOND >= 2 * long_wait,
-        [FINDING_MAJOR_FAULTS] = counts[WHY_MAJOR_FAULTS] >= MANY_MAJOR_FAULTS * seconds,
-        [FINDING_FAULTS] = counts[WHY_FAULTS] >= MANY_FAULTS * MAX(ran, seconds),
+        [FINDING_MAJOR_FAULTS] = counts[WHY_MAJOR_FAULTS] >= MANY_MAJOR_FAULTS * span,
+        [FINDING_FAULTS] = counts[WHY_FAULTS] >= MANY_FAULTS * MAX(ran, span),
         [FINDING_LOW_IPC] = busy && why_ipc(subject) < LOW_IPC,
         [FINDING_CACHE_MISSES] = busy && why_cache_mpki(subject) >= HIGH_CACHE_MPKI,
     };

@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "cli/output/command_totals.h"
 #include "cli/output/series_lines.h"
 #include "cli/output/table_text.h"
 #include "cli/trials/pmu_sanity.h"
@@ -128,6 +129,22 @@ START_TEST(a_culprit_is_not_taken_for_the_metric_of_its_name)
 }
 END_TEST
 
+START_TEST(a_count_that_has_not_grown_is_not_called_uncounted)
+{
+    struct plan_count listed[] = {
+        counts[0], counts[1], {"stall", "stall", {&(unsigned){0}, 1}, 1, .is_sparse = true}};
+    struct report_row rows[] = {{COMMAND_INSTANCE, "", 0, 0, 1, &(struct identity){0}}, {0}};
+    struct plan stalling = {.counters = plan.counters, .cgroup_counts = {listed, 3}};
+    char text[1024];
+    FILE *stream = fmemopen(text, sizeof text, "w");
+
+    command_totals_print(stream, (char *[]){"true", NULL}, &stalling,
+                         &(struct report){0, 1, rows, 2, samples, 1}, NULL);
+    fclose(stream);
+    ck_assert_contains(text, " 2,469,000      cycles:u\n     <not counted>      cas\n\n");
+}
+END_TEST
+
 START_TEST(any_value_fits_its_column)
 {
     double value;
@@ -236,6 +253,7 @@ Suite *unit_suite(void)
     tcase_add_test(tests, any_gauge_reads_back_to_14_digits);
     tcase_add_test(tests, a_grid_shows_rates_parts_and_time_counted);
     tcase_add_test(tests, a_culprit_is_not_taken_for_the_metric_of_its_name);
+    tcase_add_test(tests, a_count_that_has_not_grown_is_not_called_uncounted);
     tcase_add_loop_test(tests, any_value_fits_its_column, FORMAT_METRIC, FORMAT_COUNTED);
     tcase_add_test(tests, a_long_title_keeps_its_end_in_whole_characters);
     tcase_add_test(tests, a_title_of_any_length_fills_its_room_and_no_more);

@@ -1,7 +1,7 @@
 check_PROGRAMS += unit-cli
 TESTS += unit-cli
-unit_cli_SOURCES = tests/unit/cli/cli.c src/cli/output/grid.c src/cli/output/series_lines.c \
-	src/cli/output/table_text.c src/cli/trials/pmu_sanity.c
+unit_cli_SOURCES = tests/unit/cli/cli.c src/cli/output/command_totals.c src/cli/output/grid.c \
+	src/cli/output/series_lines.c src/cli/output/table_text.c src/cli/trials/pmu_sanity.c
 unit_cli_CPPFLAGS = $(unit_cppflags)
 unit_cli_LDADD = $(unit_libs)
 

@@ -1,4 +1,5 @@
 #include "../judge/scene.h"
+#include "base/clock.h"
 #include "cli/output/hierarchy.h"
 #include "cli/why/names.h"
 #include "cli/why/words.h"
@@ -107,6 +108,17 @@ START_TEST(the_first_line_has_what_stands_out)
     answer(scene_make(cases[_i].scene), "/a", cases[_i].counts);
     ck_assert_msg(text_after(text + strlen("/a"), cases[_i].start), "%s", text);
     ck_assert(!strstr(text, "nothing stands out") == cases[_i].stands_out);
+}
+END_TEST
+
+START_TEST(the_start_of_a_short_command_is_no_finding)
+{
+    static const double counts[WHY_COUNTS] = {
+        [WHY_FAULTS] = 51, [WHY_MAJOR_FAULTS] = 1, [WHY_CYCLES] = 3e6, [WHY_INSTRUCTIONS] = 1e6};
+    struct frame *frame = scene_make("/a run=0.0015");
+
+    frame->end = frame->start + 2 * MILLISECOND;
+    ck_assert_contains(answer(frame, "/a", counts), "nothing stands out");
 }
 END_TEST
 
@@ -284,6 +296,7 @@ Suite *unit_suite(void)
 
     tcase_add_loop_test(tests, an_answer_has_its_causes_and_then_how_the_time_went, 0,
                         ARRAY_COUNT(accounts));
+    tcase_add_test(tests, the_start_of_a_short_command_is_no_finding);
     tcase_add_test(tests, what_was_not_measured_is_not_called_calm);
     tcase_add_test(tests, those_that_yield_share_a_line_and_are_not_told_of_elsewhere);
     tcase_add_loop_test(tests, the_first_line_has_what_stands_out, 0, ARRAY_COUNT(cases));
