@@ -1,11 +1,9 @@
 #include "cli/output/command_totals.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/clock.h"
-
-#define NUMBER_SIZE 48
+#include "cli/output/table_text.h"
 
 /* A sample in the row, and after it the share of the time that it was counted, if it has one. */
 struct reading {
@@ -29,16 +27,6 @@ static struct reading find_reading(const struct report *report, const struct rep
     return found;
 }
 
-static void format_grouped(char text[static NUMBER_SIZE], uint64_t count)
-{
-    if (count < 1000) {
-        snprintf(text, NUMBER_SIZE, "%" PRIu64, count);
-    } else {
-        format_grouped(text, count / 1000);
-        text_append(text, NUMBER_SIZE, ",%03" PRIu64, count % 1000);
-    }
-}
-
 static void print_line(FILE *stream, const char *number, const char *unit, const char *title,
                        const struct sample *running)
 {
@@ -59,12 +47,12 @@ static void print_counts(FILE *stream, const struct plan *plan, const struct pla
         struct reading found = find_reading(report, row, count->name, true);
         bool is_time = counter_is_time(&plan->counters[count->counters.items[0]]);
         bool counted = found.value && !(found.running && found.running->gauge == 0);
-        char number[NUMBER_SIZE] = "<not counted>";
+        char number[TABLE_NUMBER_SIZE] = "<not counted>";
 
         if (counted && is_time)
             snprintf(number, sizeof number, "%.2f", (double)found.value->growth / MILLISECOND);
         else if (counted)
-            format_grouped(number, found.value->growth);
+            table_text_count(number, found.value->growth);
         /* A sparse count has no value until it has grown. */
         if (found.value || (count->title && !count->is_sparse))
             print_line(stream, number, is_time ? "msec" : "", count->title ?: count->name,
@@ -78,7 +66,7 @@ static void print_metrics(FILE *stream, const struct plan_metrics *metrics,
     for (size_t i = 0; i < metrics->count; i++) {
         const struct plan_metric *metric = &metrics->items[i];
         struct reading found = find_reading(report, row, metric->name, false);
-        char number[NUMBER_SIZE] = "<no value>";
+        char number[TABLE_NUMBER_SIZE] = "<no value>";
 
         if (found.value)
             snprintf(number, sizeof number, "%.3f", found.value->gauge);

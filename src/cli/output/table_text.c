@@ -1,5 +1,6 @@
 #include "cli/output/table_text.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -189,6 +190,16 @@ char *table_text_title(const struct table_text *layout, const struct grid_row *r
 
     return row ? fit_title(row->title, row->part, MIN(row->indent, room / 2), room, text)
                : fit_title(layout->grid->subject, "", 0, room, text);
+}
+
+void table_text_count(char text[static TABLE_NUMBER_SIZE], uint64_t count)
+{
+    if (count < 1000) {
+        snprintf(text, TABLE_NUMBER_SIZE, "%" PRIu64, count);
+    } else {
+        table_text_count(text, count / 1000);
+        text_append(text, TABLE_NUMBER_SIZE, ",%03" PRIu64, count % 1000);
+    }
 }
 
 /* Three digits and a prefix for what is large: "0.05", "12.3", "987", "1.23k". */

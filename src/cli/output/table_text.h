@@ -5,6 +5,7 @@
 
 #define TABLE_GAP 2
 #define TABLE_TEXT_SIZE 4096
+#define TABLE_NUMBER_SIZE 48
 
 enum heading_line {
     HEADING_UPPER, /* blank unless a title is broken in two */
@@ -25,6 +26,9 @@ struct table_text table_text_make(const struct grid *grid, int width);
 
 /* The columns that a text takes on a terminal. */
 int table_text_width(const char *text);
+
+/* With commas between the thousands. */
+void table_text_count(char text[static TABLE_NUMBER_SIZE], uint64_t count);
 
 /* Without the gap before it. */
 int table_text_column_width(const struct table_text *layout, size_t column);

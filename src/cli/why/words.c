@@ -14,7 +14,7 @@
 #define MOST_ELSEWHERE 3
 
 struct phrase {
-    char text[40];
+    char text[TABLE_NUMBER_SIZE];
 };
 
 static struct phrase duration(double nanoseconds)
@@ -29,18 +29,11 @@ static struct phrase duration(double nanoseconds)
     return phrase;
 }
 
-/* With commas between the thousands. */
 static struct phrase number(double value)
 {
-    struct phrase phrase = {""};
-    char digits[24], *end = phrase.text;
+    struct phrase phrase;
 
-    snprintf(digits, sizeof digits, "%.0f", value);
-    for (const char *digit = digits; *digit; digit++) {
-        if (digit > digits && strlen(digit) % 3 == 0)
-            *end++ = ',';
-        *end++ = *digit;
-    }
+    table_text_count(phrase.text, (uint64_t)(value + 0.5));
     return phrase;
 }
 
