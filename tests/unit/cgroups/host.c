@@ -243,6 +243,9 @@ Suite *unit_suite(void)
     suite_add_tcase(suite, mount_tests());
     suite_add_tcase(suite, selection_tests());
     suite_add_tcase(suite, change_tests());
+    suite_add_tcase(suite, runtime_tests());
+    suite_add_tcase(suite, runtime_file_tests());
+    suite_add_tcase(suite, late_name_tests());
     suite_add_tcase(suite, container_tests());
     suite_add_tcase(suite, workload_tests());
     return suite;

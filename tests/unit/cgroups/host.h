@@ -30,6 +30,9 @@ TCase *name_tests(void);
 TCase *mount_tests(void);
 TCase *selection_tests(void);
 TCase *change_tests(void);
+TCase *runtime_tests(void);
+TCase *runtime_file_tests(void);
+TCase *late_name_tests(void);
 TCase *container_tests(void);
 TCase *workload_tests(void);
 
