@@ -1,8 +1,12 @@
 """Kernels that are locked down, or that can preempt anything."""
 
+import re
+
 import pytest
 from guests.bed import cgroups
 from guests.bed.cgroups import assert_faults
+from support.scenes import Scene
+from support.stage import Stage
 
 RT, LOCKED = ("6.1-rt", ""), ("6.1", "lockdown=confidentiality")
 
@@ -25,6 +29,19 @@ def test_a_lockdown_leaves_bpf_and_new_cgroups_count_from_birth(collectd, guest,
     assert daemon.health("bpf") == 1
     assert daemon.complaints == []
     assert_faults(daemon.total(born, "page-faults"), 1000)
+
+
+@pytest.mark.parametrize("guest", [LOCKED], indirect=True, ids=["confidentiality"])
+def test_why_answers_from_what_a_lockdown_leaves_and_says_what_is_missing(guest):
+    with Stage(guest, cgroups.Cgroup(guest), "/tmp") as stage, Scene(stage, "/tmp") as scene:
+        guest.write(f"{cgroups.MOUNT}/cgroup.subtree_control", "+cpu")
+        victim, hog = scene.make("victim"), scene.make("hog", weight=300)
+        stage.go(stage.add(victim) + stage.add(hog))
+        text = scene.why(victim)
+    assert re.match(rf"{victim.path} lost .* to a neighbour on its CPUs\n", text)
+    assert f"    behind {hog.path} (workload, pid " in text
+    missing = " ".join(re.findall("Not measured: (.*)", text))
+    assert "disk neighbours" in missing and "interrupts" in missing
 
 
 @pytest.mark.parametrize("guest", [RT], indirect=True, ids=["PREEMPT_RT"])
