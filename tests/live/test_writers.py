@@ -41,8 +41,13 @@ def spawn(daemon):
 
 @pytest.mark.parametrize(
     "settings",
-    ["", "WriteQueueLimitHigh 2000\nWriteQueueLimitLow 2000\n", MODULES + ALLOW_ONLY_COUNTS],
-    ids=["no limit", "a limit that drops values", "a chain that hides the health"],
+    [
+        "",
+        "WriteQueueLimitHigh 2000\nWriteQueueLimitLow 2000\n",
+        MODULES + ALLOW_ONLY_COUNTS,
+        'PreCacheChain "none"\n',
+    ],
+    ids=["no limit", "a limit that drops values", "a chain that hides the health", "no chain"],
 )
 def test_a_stalled_writer_costs_no_memory_and_no_count(collectd, cgroup, settings):
     skip_under_sanitizer("a sanitizer's own memory would be measured")
@@ -74,6 +79,7 @@ def test_a_stalled_writer_costs_no_memory_and_no_count(collectd, cgroup, setting
                 daemon.wait(lambda: daemon.total(job, "page-faults") >= faults, "the total")
                 assert daemon.total(job, "page-faults") < faults + 200
             daemon.stop()
+    assert ("PreCacheChain names no chain" in daemon.log) == ("PreCacheChain" in settings)
     assert daemon.log.count(SKIPPING) == daemon.log.count("have caught up") == 1
 
 
