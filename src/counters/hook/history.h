@@ -8,14 +8,14 @@
 /* The run that many before the latest. Those that there never were have ended at 0. */
 #define RUN(level, back) (&(level)->runs[((level)->count - (back)) % HISTORY_RUNS])
 
-/* A CPU looks at every run of a wait for as long as that takes, on average, one step in this time,
- * with this much time saved up. */
-#define EXACT_STEP_TIME 32000
-#define EXACT_SAVED_TIME 120000000
-/* Past that it looks at random moments. Each stands for at most this share of all that the victim
- * has waited since the last flush, or for that time if it is longer. */
+/* A CPU can afford one step of a walk in this time, and may be this far ahead or in debt. While it
+ * is ahead, it looks at every run of a wait. */
+#define STEP_TIME 32000
+#define MOST_CREDIT 128000000
+/* Otherwise it looks at random moments, one at least. Each stands for at most this share of all
+ * that the victim has waited since the last flush, or that share of the debt if it is more. */
 #define MOST_MOMENTS 64
-#define MOMENT_TIME 1000000
+#define DEBT_MOMENTS 32
 
 static __always_inline void append_run(struct history_level *level, __u64 holder, __u64 end)
 {
@@ -159,7 +159,7 @@ static long walk_step(__u32 round, struct walk_context *context)
     if (length < span)
         time = time == span ? length : MIN((length << 20) / span * time >> 20, time);
     wait->walk.time -= time;
-    context->state->effort.exact_from += wait->stride ? 0 : EXACT_STEP_TIME;
+    context->state->effort.paid_until += STEP_TIME;
     add_wait(wait, cause_of(wait->victim, holder), holder, time);
     return length == span;
 }
@@ -171,11 +171,12 @@ static __always_inline __u64 choose_stride(struct hook_effort *effort, const str
     __u64 all = ((__u8)*waited == (__u8)effort->flushes ? *waited : 0) + wait->walk.time;
 
     *waited = (all & ~0xffULL) | (__u8)effort->flushes;
-    effort->exact_from = MAX(effort->exact_from, less(wait->to, EXACT_SAVED_TIME));
-    if (effort->exact_from <= wait->to)
+    effort->paid_until = MAX(effort->paid_until, less(wait->to, MOST_CREDIT));
+    effort->paid_until = MIN(effort->paid_until, wait->to + MOST_CREDIT);
+    if (effort->paid_until <= wait->to)
         return 0;
-    __u64 moments = wait->walk.time / MAX(all / MOST_MOMENTS, MOMENT_TIME) + 1;
-    return (wait->walk.to - wait->walk.from) / moments + 1;
+    __u64 share = MAX(all / MOST_MOMENTS, (effort->paid_until - wait->to) / DEBT_MOMENTS) + 1;
+    return (wait->walk.to - wait->walk.from) / (wait->walk.time / share + 1) + 1;
 }
 
 /* Blames the time of a window on those who held the CPU in it, by their shares. */

@@ -286,7 +286,7 @@ struct hook_wait {
 
 /* How closely waits are blamed. Any program writes this, and a lost update does no harm. */
 struct hook_effort {
-    __u64 exact_from;           /* see choose_stride() */
+    __u64 paid_until;           /* see choose_stride() */
     __u64 waited[HOOK_VICTIMS]; /* by each row since the last flush; the low byte tells which */
     __u64 flushes;
 };

@@ -55,7 +55,7 @@ struct ticket_search {
 };
 
 /* The ticket is that of the request's first bio, but others may have been merged in front. */
-static long ticket_take(__u32 round, struct ticket_search *search)
+static __always_inline long ticket_take(__u32 round, struct ticket_search *search)
 {
     __u64 key;
     struct ticket_set *set = tickets_of(search->bio, &key);

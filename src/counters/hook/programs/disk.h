@@ -44,9 +44,8 @@ static __always_inline void blame_delay(struct hook_cpu *state, const struct dis
                                         __u64 delay)
 {
     const struct completion *done = &state->completion;
-    const struct disk_turn *last = TURN(disk, disk->latest);
 
-    if (!delay || (last->owner == done->owner && last->begin <= done->start))
+    if (!delay)
         return;
     __u64 from = MAX(done->start, TURN(disk, disk->latest + 1)->begin);
     __u64 span = from == done->start ? delay : less(done->now, from);
@@ -81,7 +80,10 @@ __noinline int follow_device(void)
     struct disk_pace *pace = done->owner ? disk_pace(disk, done->operation, done->bytes) : NULL;
     if (!pace || done->start == done->now)
         return 0;
-    __u64 delay = done->is_counted ? disk_delay(disk, pace, done->now - done->start) : 0;
+    const struct disk_turn *last = TURN(disk, disk->latest);
+    bool has_shared = last->owner != done->owner || last->begin > done->start;
+    __u64 delay =
+        done->is_counted && has_shared ? disk_delay(disk, pace, done->now - done->start) : 0;
     if (done->now >= disk->completed + DISK_GRAIN)
         disk_learn(disk, pace, done->start, done->now);
     blame_delay(state, disk, MIN(delay, counted_time(done)));
@@ -94,7 +96,8 @@ static __always_inline void count_request(struct hook_cpu *state, const struct r
     const struct ticket *ticket = &done->ticket;
     struct ticket_search search = {request->bio, &done->ticket};
 
-    REPEAT(ticket_take, &search);
+    if (!ticket_take(0, &search))
+        REPEAT(ticket_take, &search);
     done->start = MIN(request->part ? done->start : ticket->issued ?: ALL, done->now);
     done->owner = ticket->owner;
     if (!done->owner)
