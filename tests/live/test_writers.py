@@ -79,7 +79,7 @@ def test_a_stalled_writer_costs_no_memory_and_no_count(collectd, cgroup, setting
                 daemon.wait(lambda: daemon.total(job, "page-faults") >= faults, "the total")
                 assert daemon.total(job, "page-faults") < faults + 200
             daemon.stop()
-    assert ("PreCacheChain names no chain" in daemon.log) == ("PreCacheChain" in settings)
+    assert ("PreCacheChain names no chain" in daemon.log) == ('"none"' in settings)
     assert daemon.log.count(SKIPPING) == daemon.log.count("have caught up") == 1
 
 
