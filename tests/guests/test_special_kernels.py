@@ -33,11 +33,11 @@ def test_a_lockdown_leaves_bpf_and_new_cgroups_count_from_birth(collectd, guest,
 
 @pytest.mark.parametrize("guest", [LOCKED], indirect=True, ids=["confidentiality"])
 def test_why_answers_from_what_a_lockdown_leaves_and_says_what_is_missing(guest):
-    with Stage(guest, cgroups.Cgroup(guest), "/tmp") as stage, Scene(stage, "/tmp") as scene:
+    with Stage(guest, cgroups.Cgroup(guest), "/tmp") as stage:
         guest.write(f"{cgroups.MOUNT}/cgroup.subtree_control", "+cpu")
-        victim, hog = scene.make("victim"), scene.make("hog", weight=300)
+        victim, hog = stage.make("victim"), stage.make("hog", weight=300)
         stage.go(stage.add(victim) + stage.add(hog))
-        text = scene.why(victim)
+        text = Scene(stage, "/tmp").why(victim)
     assert re.match(rf"{victim.path} lost .* to a neighbour on its CPUs\n", text)
     assert f"    behind {hog.path} (workload, pid " in text
     missing = " ".join(re.findall("Not measured: (.*)", text))

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from guests.bed.cgroups import Cgroup
+from guests.bed.cgroups import MOUNT, Cgroup
 from guests.test_disks import mount_controllers
 from live.test_scenes import first
 from support.disks import Model
@@ -18,7 +18,7 @@ REFAULTS = "$(awk '/workingset_refault_file/ { print $2 }' /proc/vmstat)"
 def guest(boot_arm64, kernel):
     with boot_arm64(kernel, disks=True, boot="mem=500M") as booted:
         mount_controllers(booted, "v2")
-        booted.run("mount -o remount,size=1g /tmp")
+        booted.run(f"mount -o remount,size=1g /tmp; echo +cpu >{MOUNT}/cgroup.subtree_control")
         yield booted
 
 
