@@ -142,21 +142,31 @@ static void read_memory(struct facts_visit *visit, struct cgroup_facts *facts)
         kills = read_number(folder, "memory.events", "oom_kill ");
     }
     facts->limit_hits = rate_since(visit, visit->first, 0, hits);
-    facts->growth = rate_since(visit, visit->first, 1, facts->memory_used);
-    facts->kills = rate_since(visit, visit->first, 2, kills) > 0
-                       ? (uint64_t)(kills - visit->first->counters[2])
+    facts->kills = rate_since(visit, visit->first, 1, kills) > 0
+                       ? (uint64_t)(kills - visit->first->counters[1])
                        : 0;
+}
+
+/* Version 1 has a cgroup's own number, and then that with its descendants. */
+static double paging_number(const char *text, const char *key)
+{
+    char total[48];
+
+    snprintf(total, sizeof total, "total_%s", key);
+    return to_number(find_line(text, total) ?: find_line(text, key));
 }
 
 static void read_paging(struct facts_visit *visit, struct cgroup_facts *facts)
 {
     AUTO_FREE char *text = read_text(visit->folder, "memory.stat");
-    const char *reread = find_line(text, "total_workingset_refault_file ")
-                             ?: find_line(text, "workingset_refault_file ");
-    const char *evicted = find_line(text, visit->is_v1 ? "total_pgpgout " : "pgsteal ");
+    double reread = paging_number(text, "workingset_refault_file ");
+    double evicted = paging_number(text, visit->is_v1 ? "pgpgout " : "pgsteal ");
+    double kept = paging_number(text, "active_anon ") + paging_number(text, "inactive_anon ") +
+                  paging_number(text, "unevictable ");
 
-    facts->reread = rate_since(visit, visit->first, 0, to_number(reread));
-    facts->evicted = rate_since(visit, visit->first, 1, to_number(evicted));
+    facts->reread = rate_since(visit, visit->first, 0, reread);
+    facts->evicted = rate_since(visit, visit->first, 1, evicted);
+    facts->growth = rate_since(visit, visit->first, 2, kept);
 }
 
 /* For version 2 and then version 1: the file of limits, their key, the file of use, and its key. */

@@ -33,10 +33,11 @@ struct cgroup_facts {
 
     /* Bytes. The limit is the lower of the hard and the soft one; the root's is all memory. */
     double memory_limit, memory_used;
-    double limit_hits, growth; /* rates */
+    double limit_hits; /* a rate */
     uint64_t kills;
 
     double reread, evicted; /* rates of pages */
+    double growth;          /* of the bytes that cannot just be dropped, as the page cache can */
 
     struct io_limit io_limits[FACTS_IO_LIMITS];
     size_t io_limit_count;

@@ -73,7 +73,7 @@ static int find_suspects(struct cause_inquiry *inquiry)
         while (has_run && node->parent && !inquiry_facts(inquiry, node, FACTS_MEMORY)->memory_used)
             node = node->parent;
         double growth =
-            has_run && node->parent ? inquiry_facts(inquiry, node, FACTS_MEMORY)->growth : 0;
+            has_run && node->parent ? inquiry_facts(inquiry, node, FACTS_PAGING)->growth : 0;
         if (growth >= LEAST_GROWTH)
             result = inquiry_add_pair(&grown, node, (uint64_t)growth);
     }

@@ -23,7 +23,7 @@ def guest(boot_arm64, kernel):
 
 
 def test_the_host_is_short_of_memory(guest, collectd):
-    """A reader goes round 96 MB that it has in the cache, until a hog leaves it half of that."""
+    """A reader goes round 96 MB that it has in the cache, until a hog leaves it less."""
     with Stage(guest, Cgroup(guest), "/tmp", cpu=0) as stage, Scene(stage, "/tmp") as scene:
         reader, hog = scene.make("reader"), scene.make("hog")
         scene.controller(hog, "memory")
@@ -36,12 +36,18 @@ def test_the_host_is_short_of_memory(guest, collectd):
         scene.start(reader, "ash /tmp/reading")
         guest.run("until [ -e /tmp/read ]; do sleep 0.2; done")
 
-        fill = f"dd if=/dev/zero of=/tmp/fill bs=1M count=$(({AVAILABLE} - 60))"
+        fill = f"dd if=/dev/zero of=/tmp/fill bs=1M count=$(({AVAILABLE} - 75))"
         guest.run(f"echo 0 >{scene.home(hog)}/cgroup.procs; {fill} 2>&1".join("()"))
         guest.run(f"until [ {REFAULTS} -gt 20000 ]; do sleep 0.5; done")
-        assert "limit" not in first(scene.causes(reader, seconds=4), "memory")
-        assert " to the host's shortage of memory" in scene.why(reader, seconds=4)
+        cause = first(scene.causes(reader, seconds=4), "memory")
+        assert "limit" not in cause and not cause["culprits"], "the reader's cache is no suspect"
 
+        grow = "dd if=/dev/zero bs=1M count=1 2>/dev/null >>/tmp/fill; sleep 0.4"
+        scene.start(hog, f"ash -c 'for _ in $(seq 40); do {grow}; done'")
+        text = scene.why(reader, seconds=4)
+        assert f" shortage of memory\n    perhaps for the growth of {hog.path} " in text
+
+        scene.kill(hog)
         guest.run("rm /tmp/fill")
         daemon.settle()
         daemon.stop()

@@ -97,9 +97,14 @@ static void write_memory(int level)
     };
 
     for (size_t i = 0; i < ARRAY_COUNT(files); i++) {
+        const char *total = strstr(files[i][0], "cg/memory/") ? "total_" : "";
         char text[256];
 
         snprintf(text, sizeof text, files[i][1], level, level);
+        if (text_ends_with(files[i][0], "memory.stat"))
+            text_append(text, sizeof text,
+                        "%sinactive_anon %d\n%sactive_anon %d\n%sactive_file %d000\n", total,
+                        7 * level, total, 3 * level, total, level);
         unit_write(files[i][0], text);
     }
 }
@@ -119,7 +124,7 @@ START_TEST(memory_and_paging)
         ask("/", FACTS_MEMORY);
     }
     const struct cgroup_facts *facts = ask("/a", FACTS_MEMORY), *host = ask("/", FACTS_MEMORY);
-    ck_assert(facts->memory_limit == 8000 && facts->memory_used == 5000 && facts->growth == 2000);
+    ck_assert(facts->memory_limit == 8000 && facts->memory_used == 5000 && facts->growth == 20);
     ck_assert(facts->limit_hits == 2 && facts->kills == 4);
     ck_assert(facts->reread == 20 && facts->evicted == 200);
     ck_assert(host->memory_limit == 102400 && host->memory_used == 61440 && host->limit_hits == 4);
