@@ -132,7 +132,7 @@ static int compare_culprits(const void *left, const void *right)
 {
     const struct culprit *a = left, *b = right;
 
-    return (a->time < b->time) - (a->time > b->time)
+    return COMPARE(b->time, a->time)
                ?: strcmp(a->node->who.identity->name, b->node->who.identity->name);
 }
 
@@ -156,7 +156,7 @@ static int compare_details(const void *left, const void *right)
 {
     const struct frame_detail *a = left, *b = right;
 
-    return (a->time < b->time) - (a->time > b->time) ?: strcmp(a->name, b->name);
+    return COMPARE(b->time, a->time) ?: strcmp(a->name, b->name);
 }
 
 int details_find(struct frame_detail *details, size_t most, const struct frame_node *node,

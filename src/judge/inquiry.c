@@ -109,7 +109,7 @@ static int compare_culprits(const void *left, const void *right)
 {
     const struct cause_culprit *a = left, *b = right;
 
-    return (a->seconds < b->seconds) - (a->seconds > b->seconds) ?: strcmp(a->name, b->name);
+    return COMPARE(b->seconds, a->seconds) ?: strcmp(a->name, b->name);
 }
 
 /* A holder's processes are only those of the cgroups in it that were waited behind. */

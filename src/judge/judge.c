@@ -68,7 +68,7 @@ static int compare_seconds(const void *left, const void *right)
 {
     const struct cause *a = left, *b = right;
 
-    return (a->seconds < b->seconds) - (a->seconds > b->seconds) ?: (int)a->kind - (int)b->kind;
+    return COMPARE(b->seconds, a->seconds) ?: (int)a->kind - (int)b->kind;
 }
 
 static int compare_standing(const void *left, const void *right)

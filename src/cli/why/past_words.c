@@ -8,6 +8,8 @@
 #include "base/text.h"
 #include "judge/cause.h"
 
+#define LEAST_SHOWN 0.005 /* seconds of a further culprit; less would read as 0 */
+
 void past_write_span(FILE *stream, struct logged_span span)
 {
     struct tm start, end;
@@ -103,6 +105,8 @@ int past_write_incident(FILE *stream, const struct logged_incident *incident)
     text_make_plain(words);
     fprintf(stream, "  %s\n", words);
     for (size_t i = 0; i < count; i++) {
+        if (cause.kind != CAUSE_MEMORY && cause.culprits[i].seconds < LEAST_SHOWN && i > 0)
+            break;
         fprintf(stream, "    %s", cause_culprit_phrase(&cause, i, words));
         fprintf(stream, cause.culprits[i].seconds ? ": %.2f s\n" : "\n", cause.culprits[i].seconds);
     }

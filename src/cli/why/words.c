@@ -104,9 +104,12 @@ static void add_states(struct time_account *account, const struct verdict *verdi
     states[STATE_DISK] = (double)numbers[NUMBER_STALL_DISK];
     states[STATE_QUEUED] = shared > states[STATE_DISK] + MILLISECOND ? shared : 0;
     states[STATE_MEMORY] = (double)numbers[NUMBER_STALL_MEMORY];
-    states[STATE_KERNEL] = MAX((double)numbers[NUMBER_STALL_TIME] - states[STATE_DISK],
-                               find_cause(verdict, CAUSE_KERNEL)->seconds * SECOND);
-    states[STATE_KERNEL] = MAX(states[STATE_KERNEL] - states[STATE_MEMORY], 0);
+    /* Without a shortage, the cause `kernel` has the stalls for memory too. */
+    bool is_short = find_cause(verdict, CAUSE_MEMORY)->seconds > 0 ||
+                    find_cause(verdict, CAUSE_MEMORY_LIMIT)->seconds > 0;
+    double kernel = find_cause(verdict, CAUSE_KERNEL)->seconds * SECOND;
+    double rest = (double)numbers[NUMBER_STALL_TIME] - states[STATE_DISK] - states[STATE_MEMORY];
+    states[STATE_KERNEL] = MAX(MAX(rest, is_short ? kernel : kernel - states[STATE_MEMORY]), 0);
     states[STATE_FROZEN] = find_cause(verdict, CAUSE_FROZEN)->seconds * SECOND;
     states[STATE_STOLEN] = (double)numbers[NUMBER_STEAL_TIME];
     states[STATE_RAN] = (double)numbers[NUMBER_RUN_TIME];
