@@ -1,9 +1,11 @@
-"""Compares collectd-perf with perf, runqlat, offcputime and atop. Run it through bench/run."""
+"""Compares collectd-perf with perf, runqlat, offcputime, biolatency and atop.
+Run it through bench/run."""
 
 import argparse
 import os
 import platform
 import resource
+import subprocess
 from pathlib import Path
 
 import daemon_cost
@@ -12,7 +14,7 @@ import monitors
 import own_cost
 import workload_cost
 
-PARTS = ["workload", "own", "daemon", "features"]
+PARTS = ["workload", "own", "daemon", "features", "disk", "since"]
 
 
 def describe_machine() -> None:
@@ -48,6 +50,9 @@ def main() -> None:
         daemon_cost.run(arguments.rounds, arguments.quick)
     if "features" in parts:
         feature_cost.run()
+    for script in ("disk", "since"):
+        if script in parts:
+            subprocess.run([Path(__file__).with_name(script)], check=True)
 
 
 if __name__ == "__main__":
