@@ -20,7 +20,7 @@ struct frame_pair {
 };
 
 enum detail_kind {
-    DETAIL_PROCESS,  /* of run-time or stall-time; sampled, so only the shares mean something */
+    DETAIL_PROCESS,  /* of run-time, stall-time or disk-requests; sampled */
     DETAIL_FUNCTION, /* of the kernel; of stall-time or one of its parts; sampled */
     DETAIL_DEVICE,   /* of disk-time or disk-others */
 };

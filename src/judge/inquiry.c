@@ -59,13 +59,22 @@ static double process_time(const struct frame_node *node, enum hook_number numbe
     return time;
 }
 
-/* Shares a pair's time among its culprit's processes. Those that use a disk stall on it, unless
- * their IO is asynchronous. */
+/* Who uses a disk submits its requests, or else leaves that to the kernel's writeback and stalls.
+ */
+static enum hook_number disk_use(const struct frame_node *culprit)
+{
+    double submitted = process_time(culprit, NUMBER_DISK_REQUESTS);
+
+    if (2 * submitted > (double)culprit->own[NUMBER_DISK_REQUESTS])
+        return NUMBER_DISK_REQUESTS;
+    return process_time(culprit, NUMBER_STALL_TIME) ? NUMBER_STALL_TIME : NUMBER_RUN_TIME;
+}
+
+/* Shares a pair's time among its culprit's processes. */
 static int add_processes(struct frame_node *sum, const struct frame_pair *pair, bool is_disk)
 {
     const struct frame_node *culprit = pair->culprit;
-    enum hook_number number =
-        is_disk && process_time(culprit, NUMBER_STALL_TIME) ? NUMBER_STALL_TIME : NUMBER_RUN_TIME;
+    enum hook_number number = is_disk ? disk_use(culprit) : NUMBER_RUN_TIME;
     double whole = process_time(culprit, number);
 
     for (size_t i = 0; whole && i < culprit->detail_count; i++) {

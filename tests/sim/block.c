@@ -1,6 +1,7 @@
 #include "block.h"
 
 #include <math.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "counters/hook/disk/block_types.h"
@@ -146,6 +147,8 @@ static void submit(struct slot *slot)
         task.kernel = (struct task_struct){.flags = PF_KTHREAD | PF_WQ_WORKER,
                                            .cgroups = &sim.cgroups[0].set};
     task.kernel.flags |= io == IO_PASSED_ON ? PF_LOCAL_THROTTLE : 0;
+    task.kernel.group_leader = &task.kernel;
+    strcpy(task.kernel.comm, "submitter");
     cpu->current = &task;
     if (sim.is_attached)
         on_request((void *[]){&slot->bios[1]});

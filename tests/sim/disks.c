@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "block.h"
+#include "frames/culprits.h"
 #include "watch.h"
 
 #define MICROSECOND (MILLISECOND / 1000)
@@ -155,6 +156,23 @@ START_TEST(a_flood_of_any_kind_is_named_but_for_the_journal)
 }
 END_TEST
 
+START_TEST(a_flood_that_takes_no_cpu_time_has_its_process)
+{
+    struct frame_detail process;
+
+    set_up(limited[0], 1);
+    watch_start();
+    start(first, 8);
+    sim_serve(SECOND);
+    watch_report();
+    ck_assert_int_eq(details_find(&process, 1, frame_find(watch.last, sim_id(first)),
+                                  DETAIL_PROCESS, NUMBER_DISK_REQUESTS, true),
+                     1);
+    ck_assert_str_eq(process.name, "submitter");
+    ck_assert_near(process.time, sim_truth(first)->numbers[NUMBER_DISK_REQUESTS], 64);
+}
+END_TEST
+
 START_TEST(a_flood_that_is_too_deep_for_the_history_is_blamed_all_the_same)
 {
     set_up(limited[0], 1);
@@ -212,6 +230,7 @@ TCase *disk_tests(void)
     tcase_add_loop_test(tests, two_floods_share_what_the_victim_lost, 0, ARRAY_COUNT(limited));
     tcase_add_loop_test(tests, a_flood_from_before_the_start_is_blamed_from_then_on, 0, 3);
     tcase_add_loop_test(tests, a_flood_of_any_kind_is_named_but_for_the_journal, 0, IO_KINDS);
+    tcase_add_test(tests, a_flood_that_takes_no_cpu_time_has_its_process);
     tcase_add_test(tests, a_flood_that_is_too_deep_for_the_history_is_blamed_all_the_same);
     tcase_add_loop_test(tests, a_busy_neighbour_on_a_disk_with_room_is_not_blamed, 0,
                         ARRAY_COUNT(roomy));

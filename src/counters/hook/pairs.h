@@ -157,3 +157,15 @@ __noinline int add_pair(struct hook_pair *pair, __u32 of_cpu)
         add_sides(state, pair, of_cpu);
     return 0;
 }
+
+static __always_inline void describe_process(struct hook_pair *pair, __u64 handle,
+                                             const struct task_struct *task, __u8 number,
+                                             __u64 amount)
+{
+    const __u64 *name = (const __u64 *)task->group_leader->comm;
+
+    *pair = (struct hook_pair){handle, .time = amount, .where = (__u32)task->tgid, .number = number,
+                               .detail = PAIR_PROCESS};
+    pair->culprit = name[0];
+    pair->count = name[1];
+}

@@ -76,12 +76,8 @@ static __noinline void add_process(struct hook_cpu *state, __u32 cpu,
                                    const struct task_struct *task, __u8 number, __u64 time)
 {
     struct hook_pair *pair = &state->waits[WAIT_OF_RUNNING].pair;
-    const __u64 *name = (const __u64 *)task->group_leader->comm;
 
-    *pair = (struct hook_pair){state->running.handle, .time = time, .where = (__u32)task->tgid,
-                               .number = number, .detail = PAIR_PROCESS};
-    pair->culprit = name[0];
-    pair->count = name[1];
+    describe_process(pair, state->running.handle, task, number, time);
     add_pair(pair, cpu);
 }
 

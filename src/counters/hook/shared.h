@@ -346,6 +346,7 @@ struct hook_cpu {
     struct hook_history history;
     struct hook_wait waits[WAIT_PLACES];
     struct hook_effort effort;
+    __u64 submitted;              /* requests, as on_request counts them */
     struct completion completion; /* this and the next are on_completion's */
     struct hook_pair disk_pair;
     struct hook_throttling throttlings[HOOK_THROTTLINGS];

@@ -91,6 +91,7 @@ static void add_detail(struct frame_node *node, const char *kind, const char *na
         detail.kind = *kind == 'd' ? DETAIL_DEVICE : DETAIL_PROCESS;
         detail.number = *kind == 'd'   ? NUMBER_DISK_TIME
                         : *kind == 'w' ? NUMBER_STALL_TIME
+                        : *kind == 's' ? NUMBER_DISK_REQUESTS
                                        : NUMBER_RUN_TIME;
     }
     snprintf(detail.name, sizeof detail.name, "%s", name);

@@ -106,6 +106,8 @@ static const char *const scenes[][2] = {
      "/a disk 2: its disk IO on vda, in jbd2_log_wait_commit\n"},
     {"/a run=1 requests=90 disk>/b=80; /b process:fio=1",
      "!/a disk_neighbour 10: a neighbour's disk IO, behind /b (fio, pid 7) 10\n"},
+    {"/a disk=8 requests=8 disk>/b=8; /b submitter:fio=1 process:cc=9",
+     "!/a disk_neighbour 8: a neighbour's disk IO, behind /b (fio, pid 7) 8\n"},
     {"/a run=1 requests=160 disk>/b=9", ""},
     {"/a disk=2 requests=90 disk>/b=81",
      "!/a disk_neighbour 1.8: a neighbour's disk IO, behind /b 1.8\n"},

@@ -10,6 +10,10 @@
 /* A delay is shared out by looking at one moment for each millisecond of it, up to this many. */
 #define DELAY_MOMENTS 8
 
+/* One request in this many names its process. An asynchronous flood hardly runs and never stalls.
+ */
+#define NAMED_REQUESTS 16
+
 static __always_inline void book_disk(struct hook_cpu *state, enum hook_number number,
                                       __u64 culprit, __u64 time)
 {
@@ -113,6 +117,15 @@ static __always_inline void count_request(struct hook_cpu *state, const struct r
         book_disk(state, NUMBER_DISK_TIME, 0, counted_time(done) ?: 1);
 }
 
+static __noinline void name_submitter(struct hook_cpu *state, const struct task_struct *task)
+{
+    struct hook_pair pair;
+
+    describe_process(&pair, handle_of(state, cgroup_of(task, true), true), task,
+                     NUMBER_DISK_REQUESTS, NAMED_REQUESTS);
+    add_pair(&pair, bpf_get_smp_processor_id());
+}
+
 SEC("tp_btf/block_getrq")
 int on_request(void **arguments)
 {
@@ -121,7 +134,11 @@ int on_request(void **arguments)
     if (!state)
         return 0;
     __u64 since = start_timing(state);
-    ticket_leave(state, arguments[0], bpf_get_current_task_btf());
+    const struct task_struct *task = bpf_get_current_task_btf();
+    ticket_leave(state, arguments[0], task);
+    if (settings.names_processes && !(task->flags & PF_KTHREAD) &&
+        hash_of(++state->submitted, 32) < (1ULL << 32) / NAMED_REQUESTS)
+        name_submitter(state, task);
     stop_timing(&state->timing.other_cost, since);
     return 0;
 }
