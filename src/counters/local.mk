@@ -26,6 +26,7 @@ bpf_sources = \
 	src/counters/hook/common.h \
 	src/counters/hook/disk/block_types.h \
 	src/counters/hook/disk/devices.h \
+	src/counters/hook/disk/loads.h \
 	src/counters/hook/disk/owners.h \
 	src/counters/hook/disk/state.h \
 	src/counters/hook/history.h \

@@ -152,6 +152,19 @@ def test_a_busy_neighbour_on_a_disk_with_room_is_not_blamed(watch, cgroup, disks
     assert daemon.total(victim, "disk-others") < daemon.total(victim, "disk-time") / 10
 
 
+def test_nobody_is_blamed_when_the_storage_slows_down(watch, cgroup, disks):
+    victim, neighbour = map(cgroup.make, ["victim", "neighbour"])
+    disk, daemon = disks(PARALLEL._replace(microseconds=8000)), watch()
+    disk.fio(neighbour, **FLOOD)
+    job = disk.fio(victim)
+    disk.shell.run("sleep 2")
+    disk.slow_down()
+    disk.shell.run("sleep 2")
+    job.stop()
+    daemon.settle()
+    assert daemon.total(victim, "disk-others") < daemon.total(victim, "disk-time") / 10
+
+
 def test_nobody_is_blamed_for_a_disk_that_hangs(watch, cgroup, disks):
     victim, neighbour = map(cgroup.make, ["victim", "neighbour"])
     disk, daemon = disks(PARALLEL), watch()

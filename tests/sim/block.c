@@ -64,6 +64,11 @@ void sim_set_disk(int number, struct sim_disk disk)
     device->queue.limits.features = disk.is_untimed != has_features ? BLK_FEAT_IO_STAT : 0;
 }
 
+void sim_change_disk(int number, struct sim_disk disk)
+{
+    block.devices[number].model = disk;
+}
+
 int sim_start_load(struct sim_load load)
 {
     int number = block.count;

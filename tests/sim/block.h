@@ -35,6 +35,8 @@ struct sim_load {
 void sim_clear_disks(void);
 /* Puts a new medium in that place. */
 void sim_set_disk(int number, struct sim_disk disk);
+/* The medium that is there behaves like that from now on. */
+void sim_change_disk(int number, struct sim_disk disk);
 int sim_start_load(struct sim_load load);
 void sim_stop_load(int load);
 void sim_hang(int disk, uint64_t time);

@@ -222,6 +222,62 @@ START_TEST(nobody_is_blamed_for_a_hang_or_a_slower_medium)
 }
 END_TEST
 
+START_TEST(nobody_is_blamed_when_the_storage_slows_down)
+{
+    for (uint64_t seed = 0; seed < 48; seed++) {
+        struct sim_disk disk = roomy[_i];
+        uint64_t pause = seed / 8 % 2 * 4 * disk.service;
+
+        set_up(disk, seed);
+        watch_start();
+        sim_start_load((struct sim_load){0, victim, 1, .pause = pause});
+        if (seed % 2)
+            measure(200 * disk.service);
+        sim_start_load((struct sim_load){0, first, 1 << seed / 2 % 4, .pause = pause});
+        measure(2000 * disk.service);
+
+        uint64_t time = truth(NUMBER_DISK_TIME), blamed = behind(first);
+        disk.service *= 4ULL << seed / 16;
+        sim_change_disk(0, disk);
+        measure(300 * disk.service);
+        ck_assert_near(behind(first), blamed, (truth(NUMBER_DISK_TIME) - time) / 10);
+    }
+}
+END_TEST
+
+START_TEST(a_neighbour_is_blamed_once_its_burst_has_spent_the_budget)
+{
+    set_up((struct sim_disk){64, .service = MILLISECOND}, (uint64_t)_i);
+    watch_start();
+    start(victim, 1);
+    uint64_t alone = measure(SECOND / 4);
+    start(first, 8 << _i);
+    measure(SECOND);
+    ck_assert_uint_eq(behind(first), 0);
+    sim_change_disk(0, limited[1]);
+    measure(2 * SECOND);
+    ck_assert_near(behind(first), gain(alone), gain(alone) / 10);
+}
+END_TEST
+
+START_TEST(a_harmless_neighbour_is_blamed_once_it_floods)
+{
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        uint64_t time = 2000 * limited[_i].service;
+
+        set_up(limited[_i], seed);
+        watch_start();
+        sim_start_load((struct sim_load){0, victim, 1, .pause = 10 * limited[_i].service});
+        uint64_t alone = measure(time);
+        sim_start_load((struct sim_load){0, first, 1, .pause = seed * limited[_i].service});
+        measure(time);
+        start(first, 16);
+        measure(4 * time);
+        ck_assert_near(behind(first), gain(alone), gain(alone) / 4);
+    }
+}
+END_TEST
+
 TCase *disk_tests(void)
 {
     TCase *tests = tcase_create("disks");
@@ -235,5 +291,9 @@ TCase *disk_tests(void)
     tcase_add_loop_test(tests, a_busy_neighbour_on_a_disk_with_room_is_not_blamed, 0,
                         ARRAY_COUNT(roomy));
     tcase_add_loop_test(tests, nobody_is_blamed_for_a_hang_or_a_slower_medium, 0, 2);
+    tcase_add_loop_test(tests, nobody_is_blamed_when_the_storage_slows_down, 0, ARRAY_COUNT(roomy));
+    tcase_add_loop_test(tests, a_neighbour_is_blamed_once_its_burst_has_spent_the_budget, 0, 2);
+    tcase_add_loop_test(tests, a_harmless_neighbour_is_blamed_once_it_floods, 0,
+                        ARRAY_COUNT(limited));
     return tests;
 }

@@ -81,7 +81,7 @@ static struct sim_map *map_of(void *map)
 {
 #define IS(name) map == &(name) ? &sim_maps.name:
     return IS(cpus) IS(entries) IS(pairs) IS(tasks) IS(spill) IS(listed) IS(chunks) IS(links)
-        IS(spares) IS(notices) IS(stacks) IS(tickets) IS(disks) map;
+        IS(spares) IS(notices) IS(stacks) IS(tickets) IS(loads) IS(disks) map;
 }
 
 void sim_add_slice(uint64_t *entry, int kind, uint64_t weight, uint64_t time, uint64_t count)

@@ -47,6 +47,7 @@ int hook_load(struct hook *hook, hook_notice_taker *take, void *context, struct 
     sim_map_init(&sim_maps.tasks, layout->tasks, sizeof(struct hook_task), true);
     sim_map_init(&sim_maps.stacks, HOOK_STACKS, sizeof(struct hook_stack), true);
     make_array(&sim_maps.tickets, 1 << TICKET_SET_BITS, sizeof(struct ticket_set));
+    make_array(&sim_maps.loads, 1 << LOAD_BITS, sizeof(struct disk_load));
     sim_map_init(&sim_maps.disks, MOST_DISKS, sizeof(struct disk), true);
     hook->fds[MAP_NOTICES] = -1;
     return 0;

@@ -119,6 +119,10 @@ class Disk:
         finally:
             self.shell.run(f"kill -CONT {self.server}")
 
+    def slow_down(self):
+        """Requests take eight times as long from now on."""
+        self.shell.run(f"kill -USR1 {self.server}")
+
     def stack(self, kind):
         """Puts a device of another kind on top, "loop", "dm" or "md", and gives its path."""
         if kind == "loop":

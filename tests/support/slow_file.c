@@ -4,7 +4,7 @@
  *
  * It is mounted over FILE, and ends when that is unmounted. Reads, writes and flushes start in the
  * order of their arrival, CHANNELS at a time and at most IOPS a second (0 for no such budget).
- * Each takes MICROSECONDS, whatever its size.
+ * Each takes MICROSECONDS, whatever its size, and eight times as long after SIGUSR1.
  */
 #define FUSE_USE_VERSION 35
 
@@ -12,6 +12,7 @@
 #include <fuse3/fuse_lowlevel.h>
 #include <poll.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -38,6 +39,13 @@ static long length, channels, service, spacing, next_start;
 /* All take the same time, so they are due in the order of their arrival. */
 static struct answer answers[MOST_PENDING];
 static long asked, answered;
+static volatile sig_atomic_t slowness = 1;
+
+static void slow_down(int number)
+{
+    (void)number;
+    slowness = 8;
+}
 
 static long now(void)
 {
@@ -60,7 +68,7 @@ static void enqueue(struct answer answer)
     if (asked - answered == MOST_PENDING || answer.offset + (long)answer.size > length)
         errx(1, "too many requests, or one past the end");
     next_start = start + spacing;
-    answer.due = start + service;
+    answer.due = start + service * slowness;
     answers[asked++ % MOST_PENDING] = answer;
 }
 
@@ -160,6 +168,7 @@ int main(int count, char **words)
     prctl(PR_SET_TIMERSLACK, 1L);
     prctl(PR_SET_IO_FLUSHER, 1L, 0L, 0L, 0L);
 
+    (void)signal(SIGUSR1, slow_down);
     session = fuse_session_new(&arguments, &operations, sizeof operations, NULL);
     if (!session || fuse_session_mount(session, words[1]) != 0)
         return 1;

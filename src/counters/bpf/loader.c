@@ -81,6 +81,8 @@ static void size_maps(const struct hook_layout *layout, struct hook_bpf *skeleto
     size_map(skeleton->maps.spill, 1, settings->pairs ? sizeof(struct hook_spill) : sizeof(__u64));
     size_map(skeleton->maps.tickets, settings->classes & CLASS_BIT(DISK) ? 1 << TICKET_SET_BITS : 0,
              sizeof(struct ticket_set));
+    size_map(skeleton->maps.loads, settings->classes & CLASS_BIT(DISK_BLAME) ? 1 << LOAD_BITS : 0,
+             sizeof(struct disk_load));
     size_map(skeleton->maps.disks, settings->classes & CLASS_BIT(DISK_BLAME) ? MOST_DISKS : 0,
              sizeof(struct disk));
     if (settings->traits & TRAIT(SAFE_ALLOCATOR)) {

@@ -67,6 +67,11 @@ static __always_inline __u64 less(__u64 a, __u64 b)
     return a - b;
 }
 
+static __always_inline __u64 moved_toward(__u64 average, __u64 sample, __u64 weight)
+{
+    return (average * (weight - 1) + sample) / weight;
+}
+
 /* The loader sets the sizes that are missing in the maps. */
 #define SHARED_ARRAY(name)                                                                         \
     struct {                                                                                       \

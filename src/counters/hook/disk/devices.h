@@ -5,7 +5,7 @@
  * one sample is lost. */
 #pragma once
 
-#include "counters/hook/common.h"
+#include "counters/hook/disk/loads.h"
 
 #define DISK_GRAIN 32000ULL
 
@@ -73,11 +73,6 @@ static __always_inline __u64 distance(__u64 a, __u64 b)
     return a > b ? a - b : b - a;
 }
 
-static __always_inline __u64 moved_toward(__u64 average, __u64 sample, __u64 weight)
-{
-    return (average * (weight - 1) + sample) / weight;
-}
-
 /* A request has been alone only if none has overlapped another for long. To ask that of its own
  * life alone would pick the quick ones of a busy device. */
 static __always_inline void disk_learn(struct disk *disk, struct disk_pace *pace, __u64 start,
@@ -97,8 +92,9 @@ static __always_inline void disk_learn(struct disk *disk, struct disk_pace *pace
         /* One hiccup is not to hide a steady beat. */
         gap = MIN(gap, 3 * disk->gap + 16 * DISK_GRAIN);
         disk->gap = moved_toward(disk->gap, gap, 16);
-        disk->gap_deviation =
-            moved_toward(disk->gap_deviation, MIN(distance(gap, disk->gap), disk->gap), 64);
+        disk->unsteadiness =
+            moved_toward(disk->unsteadiness,
+                         (MIN(distance(gap, disk->gap), disk->gap) << 16) / (disk->gap + 1), 64);
     } else if (start > disk->overlapped + 16 * pace->recent + 128 * DISK_GRAIN) {
         pace->alone_samples += pace->alone_samples < 64;
         pace->alone = moved_toward(pace->alone, time, pace->alone_samples);
@@ -110,22 +106,53 @@ static __always_inline void disk_learn(struct disk *disk, struct disk_pace *pace
     disk->completed = now;
 }
 
+/* A device at its limit may complete requests at a steady beat, however many wait. One with room
+ * completes them as they come. */
+static __always_inline bool has_steady_beat(const struct disk *disk, const struct disk_pace *pace)
+{
+    return disk->gap > 4 * DISK_GRAIN && 2 * pace->recent > 5 * disk->gap &&
+           disk->unsteadiness < (3 << 16) / 10;
+}
+
+/* Some requests are slow by chance. They are delayed only if their kind takes longer than this on
+ * average, which allows for the error in what is known of it. */
+static __always_inline __u64 usual_time(const struct disk_pace *pace)
+{
+    return time_alone(pace) * 5 / 4 + pace->alone_deviation / 2 +
+           16 * pace->alone_deviation / (pace->alone_samples + 1);
+}
+
+static __always_inline bool is_delayed(const struct disk_pace *pace, __u64 time)
+{
+    return moved_toward(pace->recent, time, 16) > usual_time(pace);
+}
+
 /* How much longer a request took than it would have alone. */
 static __always_inline __u64 disk_delay(const struct disk *disk, const struct disk_pace *pace,
                                         __u64 time)
 {
-    __u64 alone = time_alone(pace);
+    if (!was_seen_alone(pace) && has_steady_beat(disk, pace))
+        return less(time, MIN(disk->gap, pace->bound));
+    return is_delayed(pace, time) ? less(time, time_alone(pace)) : 0;
+}
 
-    /* A device that was never seen at rest shows its limit by completing requests at a steady
-     * beat, however many wait. One with room completes them as they come. */
-    if (!was_seen_alone(pace) && disk->gap > 4 * DISK_GRAIN && 2 * pace->recent > 5 * disk->gap &&
-        10 * disk->gap_deviation < 3 * disk->gap)
-        return less(time, MIN(disk->gap, alone));
-    /* Some requests are slow by chance. They are delayed only if their kind is on average, and by
-     * more than the error in what is known of it. */
-    __u64 usual = alone + alone / 4 + pace->alone_deviation / 2 +
-                  16 * pace->alone_deviation / (pace->alone_samples + 1);
-    return moved_toward(pace->recent, time, 16) > usual ? less(time, alone) : 0;
+/* Takes a completion, and says whether its owner only suffers with the rest: the device once
+ * carried all of its present loads without delay, and shows no limit. */
+static __always_inline bool disk_has_slowed(struct disk *disk, const struct disk_pace *pace,
+                                            const struct completion *done)
+{
+    __u64 now = done->now, time = now - done->start;
+    bool is_slow = is_delayed(pace, time);
+
+    if (is_slow && pace->recent > 2 * time_alone(pace))
+        disk->delayed_until = MAX(disk->delayed_until, now + 4 * time);
+    bool is_calm = !is_slow && now > disk->delayed_until && pace->steady < usual_time(pace) &&
+                   4 * pace->recent < 5 * pace->steady;
+    __u64 key = hash_of(done->owner, 64) + (done->medium << 16) + ((__u64)pace - (__u64)disk);
+    __u64 growth = load_growth(key, now, time, is_calm);
+
+    disk->grown_until = MAX(disk->grown_until, now + growth);
+    return is_slow && now >= disk->grown_until && !has_steady_beat(disk, pace);
 }
 
 static __always_inline void disk_add_turn(struct disk *disk, __u64 owner, __u64 start, __u64 now)
@@ -134,8 +161,6 @@ static __always_inline void disk_add_turn(struct disk *disk, __u64 owner, __u64 
     struct disk_turn *last = TURN(disk, latest);
     __u64 begin = MAX(start, last->end);
 
-    if (now < last->end + DISK_GRAIN)
-        return;
     if (now - begin > DISK_HANG)
         owner = 0;
     if (owner == last->owner && begin == last->end) {

@@ -5,6 +5,7 @@
 
 #define TICKET_SET_BITS 12
 #define TICKET_WAYS 4
+#define LOAD_BITS 10
 #define MOST_DISKS 4096
 #define DISK_TURNS 128
 #define DISK_SIZES 5
@@ -45,11 +46,19 @@ struct disk_pace {
     __u32 samples, alone_samples;
 };
 
+struct disk_load {
+    __u64 key, completed;
+    __u64 period; /* the mean time between its completions, while the device is calm */
+    __s64 lead;
+};
+
 struct disk {
     __u64 medium; /* which changes when the device's number is used again */
     __u64 completed, overlapped;
-    __u64 gap, gap_deviation; /* between completions, while requests overlap */
-    __u64 latest;             /* the number of a turn */
+    __u64 gap;          /* between completions, while requests overlap */
+    __u64 unsteadiness; /* the deviation of those gaps, in 65,536ths of their mean */
+    __u64 delayed_until, grown_until;
+    __u64 latest; /* the number of a turn */
     struct disk_pace paces[DISK_KINDS];
     struct disk_turn turns[DISK_TURNS];
 };

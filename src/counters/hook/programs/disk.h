@@ -79,9 +79,11 @@ __noinline int follow_device(void)
         return 0;
     if (!done->bytes && done->owner && TURN(disk, disk->latest)->owner == UNCLAIMED)
         TURN(disk, disk->latest)->owner = done->culprit;
-    disk_add_turn(disk, done->culprit, done->start, done->now);
 
     struct disk_pace *pace = done->owner ? disk_pace(disk, done->operation, done->bytes) : NULL;
+    if (done->now >= TURN(disk, disk->latest)->end + DISK_GRAIN)
+        disk_add_turn(disk, pace && disk_has_slowed(disk, pace, done) ? 0 : done->culprit,
+                      done->start, done->now);
     if (!pace || done->start == done->now)
         return 0;
     const struct disk_turn *last = TURN(disk, disk->latest);
