@@ -29,8 +29,8 @@ static struct {
     uint64_t stop_by;
     atomic_bool counting;
     pthread_mutex_t log_lock;
-    struct strings said; /* what was logged before counting began */
-    bool abandoned;      /* the daemon is ending without waiting for the pacer's thread */
+    struct log_once starting; /* the log before counting begins */
+    bool abandoned;           /* the daemon is ending without waiting for the pacer's thread */
 
     /* The rest belongs to the pacer's job. */
     struct monitor *monitor;
@@ -39,25 +39,26 @@ static struct {
     bool begun, read_failed;
 } state = {.pacer = PACER_INIT(run_interval, tick), .log_lock = PTHREAD_MUTEX_INITIALIZER};
 
-static bool is_repeated(const char *message)
-{
-    for (size_t i = 0; i < state.said.count; i++)
-        if (strcmp(state.said.items[i], message) == 0)
-            return true;
-    (void)strings_add(&state.said, message);
-    return false;
-}
-
-static void write_log(void *context, enum log_level level, const char *message)
+static void write_to_daemon(void *context, enum log_level level, const char *message)
 {
     static const int severities[] = {[LOG_LEVEL_ERROR] = LOG_ERR,
                                      [LOG_LEVEL_WARNING] = LOG_WARNING,
                                      [LOG_LEVEL_INFO] = LOG_INFO};
 
     (void)context;
+    plugin_log(severities[level], "perf plugin: %s", message);
+}
+
+static const struct log every_line = {write_to_daemon, NULL};
+
+static void write_log(void *context, enum log_level level, const char *message)
+{
+    const struct log *log = state.counting ? &every_line : &state.starting.log;
+
+    (void)context;
     pthread_mutex_lock(&state.log_lock);
-    if (!state.abandoned && (state.counting || !is_repeated(message)))
-        plugin_log(severities[level], "perf plugin: %s", message);
+    if (!state.abandoned)
+        log->write(log->context, level, message);
     pthread_mutex_unlock(&state.log_lock);
 }
 
@@ -224,13 +225,14 @@ static int perf_shutdown(void)
         return 0;
     monitor_free(TAKE(state.monitor));
     copies_clear();
-    strings_clear(&state.said);
+    log_once_clear(&state.starting);
     options_clear(&state.options);
     return 0;
 }
 
 __attribute__((visibility("default"))) void module_register(void)
 {
+    log_once_init(&state.starting, &every_line);
     options_init(&state.options);
     queue_register();
     copies_register();
