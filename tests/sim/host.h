@@ -105,7 +105,8 @@ enum sim_site {
     SITE_SERVER,   /* not chosen: a wait for a FUSE server that can be interrupted */
 };
 
-/* The running task's next sleep is a stall there. */
+/* The running task's next sleep is a stall there. If it is preempted first, the kernel does not
+ * time that wait. */
 void sim_stall(int task, enum sim_site site);
 void sim_set_reclaiming(int task, bool reclaims);
 void sim_freeze(int task);

@@ -204,6 +204,7 @@ static void set_state(struct sim_task *task, enum sim_state state)
         DL_DELETE(sim.waiting, task);
     if (task->state <= SIM_DELAYED && task->last_site)
         DL_DELETE(sim.stalled, task);
+    bool is_falling_asleep = state == SIM_WAITING && task->state == SIM_RUNNING && task->site;
     if (state <= SIM_DELAYED) {
         if (!task->site && task->kernel.flags & PF_MEMALLOC)
             task->site = SITE_SHORTAGE;
@@ -220,6 +221,8 @@ static void set_state(struct sim_task *task, enum sim_state state)
     task->kernel.__state = state == SIM_DEAD                       ? TASK_DEAD
                            : task->site && task->site < SITE_COUNT ? TASK_UNINTERRUPTIBLE
                                                                    : state <= SIM_DELAYED;
+    if (is_falling_asleep)
+        task->kernel.__state = TASK_UNINTERRUPTIBLE;
     task->kernel.se.sched_delayed = state == SIM_DELAYED;
     task->kernel.on_cpu = state == SIM_RUNNING;
     task->kernel.on_rq = state != SIM_ASLEEP && state != SIM_DEAD;
@@ -302,7 +305,7 @@ void sim_switch(int cpu, int task, enum sim_state state)
     if (is_reported(from, to))
         fire(on_switch, cpu, state == SIM_WAITING ? from : NULL, from, to);
     from->is_doubtful = false;
-    if (from->kernel.pid && state == SIM_WAITING)
+    if (from->kernel.pid && from->kernel.__state == TASK_RUNNING)
         start_wait_clock(from);
     its->current = to;
     sim_update_clock(cpu);

@@ -121,6 +121,28 @@ START_TEST(an_interruptible_sleep_in_reclaim_is_a_stall)
 }
 END_TEST
 
+START_TEST(a_task_that_is_preempted_on_its_way_to_a_stall_has_not_stalled)
+{
+    watch_boot(&sim_models[_i], 1, 1);
+    int cgroup = watch_mkdir("reader"), task = watch_spawn(cgroup, 0, 0);
+    int hog = watch_spawn(watch_mkdir("hog"), 0, 0);
+
+    watch_start();
+    sim_switch(0, task, SIM_WAITING);
+    sim_stall(task, SITE_READ);
+    sim_switch(0, hog, SIM_ASLEEP);
+    sim_pass(SECOND);
+    sim_wake(task, 0);
+    sim_switch(0, task, SIM_WAITING);
+    sim_stall(task, SITE_READ);
+    sim_switch(0, hog, SIM_WAITING);
+    sim_pass(SECOND);
+    sim_switch(0, task, SIM_WAITING);
+    watch_report();
+    ck_assert_near(watch_number(cgroup, NUMBER_STALL_TIME), SECOND, 0);
+}
+END_TEST
+
 START_TEST(a_long_wait_for_a_fuse_server_is_a_stall_and_the_next_sleep_is_not)
 {
     watch_boot(&sim_models[_i], 1, 1);
@@ -263,6 +285,8 @@ TCase *stall_tests(void)
     tcase_add_loop_test(tests, brief_stalls_are_told_apart_by_their_time, 0, 4);
     tcase_add_loop_test(tests, a_stall_ends_when_its_task_wakes_or_is_frozen, 0, WHOLE_MODELS);
     tcase_add_loop_test(tests, an_interruptible_sleep_in_reclaim_is_a_stall, 0, WHOLE_MODELS);
+    tcase_add_loop_test(tests, a_task_that_is_preempted_on_its_way_to_a_stall_has_not_stalled, 0,
+                        WHOLE_MODELS);
     tcase_add_loop_test(tests, a_long_wait_for_a_fuse_server_is_a_stall_and_the_next_sleep_is_not,
                         0, WHOLE_MODELS);
     tcase_add_loop_test(tests, interrupts_and_steal_go_to_the_cgroup_on_the_cpu_and_not_to_idle, 0,
