@@ -41,10 +41,29 @@ static double yielded_share(struct cause_inquiry *inquiry, const struct frame_no
                       (double)MAX(victim->own[NUMBER_WAIT_TIME], 1));
 }
 
+static double share_of_run(const struct frame_node *node, enum hook_number number)
+{
+    return (double)node->own[number] / (double)MAX(node->own[NUMBER_RUN_TIME], 1);
+}
+
+/* What the hypervisor took from a culprit is not its doing. Nor are interrupts that flood its
+ * victim too. */
+static double held_share(const struct frame_node *victim, const struct frame_node *culprit)
+{
+    double interrupted =
+        MIN(share_of_run(victim, NUMBER_IRQ_TIME), share_of_run(culprit, NUMBER_IRQ_TIME));
+    double unstolen = 1 / (1 + share_of_run(culprit, NUMBER_STEAL_TIME));
+
+    return (interrupted < INTERRUPT_SHARE ? 1 : MAX(1 - interrupted, 0)) *
+           (unstolen > 1 - LEAST_SHARE ? 1 : unstolen);
+}
+
 static double taken_share(struct cause_inquiry *inquiry, const struct frame_node *victim,
                           const struct frame_node *culprit)
 {
-    return 1 - yielded_share(inquiry, victim, culprit);
+    bool yields = inquiry->causes[CAUSE_LOW_WEIGHT].seconds > 0;
+
+    return held_share(victim, culprit) * (yields ? 1 - yielded_share(inquiry, victim, culprit) : 1);
 }
 
 static int inquire_into_others(struct cause_inquiry *inquiry)
@@ -54,9 +73,7 @@ static int inquire_into_others(struct cause_inquiry *inquiry)
     if (inquiry_time(inquiry, NUMBER_WAIT_OTHERS) <= inquiry->least)
         return 0;
     int result = inquiry_blame(inquiry, &causes[CAUSE_LOW_WEIGHT], BLAME_CPU, 1, yielded_share);
-    return result
-               ?: inquiry_blame(inquiry, &causes[CAUSE_NEIGHBOUR], BLAME_CPU, 1,
-                                causes[CAUSE_LOW_WEIGHT].seconds ? taken_share : NULL);
+    return result ?: inquiry_blame(inquiry, &causes[CAUSE_NEIGHBOUR], BLAME_CPU, 1, taken_share);
 }
 
 /* A pod's quota is the sum of its containers', and runs out along with theirs. So a wider quota is

@@ -7,9 +7,7 @@
 #include "judge/inquiry.h"
 
 /* What it takes to stand out; docs/why.md states these. */
-#define LEAST_LOSS 0.05     /* seconds a second */
-#define LEAST_SHARE 0.2     /* of the time that it ran, waited or stalled */
-#define INTERRUPT_SHARE 0.5 /* of its time on a CPU */
+#define LEAST_LOSS 0.05 /* seconds a second */
 
 /* The direct engine has parts without their wholes. Interrupts are part of the time that it ran. */
 static uint64_t held_up(const uint64_t *numbers)

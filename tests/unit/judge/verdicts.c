@@ -54,6 +54,15 @@ static const char *const scenes[][2] = {
     {"/a run=8.1 steal=2", ""},
     {"/a run=6 steal=4", "!/a steal 4: the hypervisor\n"},
 
+    /* A neighbour is not blamed for what was taken from it. */
+    {"/a run=4 irq=3 cpu>/b=4; /b run=4 irq=3",
+     "!/a interrupts 3: interrupts on its CPUs\n!/b interrupts 3: interrupts on its CPUs\n"},
+    {"/a run=4 cpu>/b=4; /b run=4 irq=3",
+     "!/a neighbour 4" NEIGHBOUR "/b 4\n!/b interrupts 3: interrupts on its CPUs\n"},
+    {"/a run=4 irq=1 cpu>/b=4; /b run=4 irq=1", "!/a neighbour 4" NEIGHBOUR "/b 4\n"},
+    {"/a run=1 cpu>/b=8; /b run=6 steal=2",
+     "!/a neighbour 6" NEIGHBOUR "/b 6\n!/b steal 2: the hypervisor\n"},
+
     /* Who is named. */
     {"/a cpu>/cron=5; /cron process:xz=9 process:sh=0.1 process:gzip=1",
      "!/a neighbour 5" NEIGHBOUR "/cron (xz, pid 7; gzip, pid 7) 5\n"},
