@@ -204,6 +204,24 @@ START_TEST(a_busy_neighbour_on_a_disk_with_room_is_not_blamed)
 }
 END_TEST
 
+/* On a disk with a fixed service time, a neighbour's requests can drift into a rough beat. */
+START_TEST(a_rough_beat_is_not_taken_for_a_limit)
+{
+    static const uint64_t gaps[] = {700, 1300, 1250, 750, 1000, 1300, 700, 1000};
+
+    set_up((struct sim_disk){64, .service = 8 * MILLISECOND}, (uint64_t)_i);
+    for (size_t i = 0; i < ARRAY_COUNT(gaps); i++) {
+        start(first, 1);
+        sim_serve(gaps[i] * MICROSECOND);
+    }
+    watch_start();
+    sim_serve(SECOND / 4);
+    sim_start_load((struct sim_load){0, victim, 1, .pause = 20 * MILLISECOND});
+    measure(SECOND);
+    ck_assert_near(behind(first), 0, truth(NUMBER_DISK_TIME) / 10);
+}
+END_TEST
+
 START_TEST(nobody_is_blamed_for_a_hang_or_a_slower_medium)
 {
     set_up(roomy[0], 1);
@@ -290,6 +308,7 @@ TCase *disk_tests(void)
     tcase_add_test(tests, a_flood_that_is_too_deep_for_the_history_is_blamed_all_the_same);
     tcase_add_loop_test(tests, a_busy_neighbour_on_a_disk_with_room_is_not_blamed, 0,
                         ARRAY_COUNT(roomy));
+    tcase_add_loop_test(tests, a_rough_beat_is_not_taken_for_a_limit, 0, SEEDS);
     tcase_add_loop_test(tests, nobody_is_blamed_for_a_hang_or_a_slower_medium, 0, 2);
     tcase_add_loop_test(tests, nobody_is_blamed_when_the_storage_slows_down, 0, ARRAY_COUNT(roomy));
     tcase_add_loop_test(tests, a_neighbour_is_blamed_once_its_burst_has_spent_the_budget, 0, 2);

@@ -13,6 +13,7 @@
 #define DISK_HANG 250000000
 /* No disk takes longer for a small request. */
 #define SLOWEST_ALONE 30000000
+#define ALL_OFF_BEAT 65536ULL
 /* The owner of a flush, until the request that asked for it completes. */
 #define UNCLAIMED (~0ULL)
 
@@ -92,9 +93,8 @@ static __always_inline void disk_learn(struct disk *disk, struct disk_pace *pace
         /* One hiccup is not to hide a steady beat. */
         gap = MIN(gap, 3 * disk->gap + 16 * DISK_GRAIN);
         disk->gap = moved_toward(disk->gap, gap, 16);
-        disk->unsteadiness =
-            moved_toward(disk->unsteadiness,
-                         (MIN(distance(gap, disk->gap), disk->gap) << 16) / (disk->gap + 1), 64);
+        bool is_off = 5 * distance(gap, disk->gap) > disk->gap;
+        disk->off_beat = moved_toward(disk->off_beat, is_off * ALL_OFF_BEAT, 64);
     } else if (start > disk->overlapped + 16 * pace->recent + 128 * DISK_GRAIN) {
         pace->alone_samples += pace->alone_samples < 64;
         pace->alone = moved_toward(pace->alone, time, pace->alone_samples);
@@ -111,7 +111,7 @@ static __always_inline void disk_learn(struct disk *disk, struct disk_pace *pace
 static __always_inline bool has_steady_beat(const struct disk *disk, const struct disk_pace *pace)
 {
     return disk->gap > 4 * DISK_GRAIN && 2 * pace->recent > 5 * disk->gap &&
-           disk->unsteadiness < (3 << 16) / 10;
+           disk->off_beat < ALL_OFF_BEAT * 2 / 5;
 }
 
 /* Some requests are slow by chance. They are delayed only if their kind takes longer than this on
@@ -131,6 +131,7 @@ static __always_inline bool is_delayed(const struct disk_pace *pace, __u64 time)
 static __always_inline __u64 disk_delay(const struct disk *disk, const struct disk_pace *pace,
                                         __u64 time)
 {
+    /* Only its beat shows the limit of a device that was never seen at rest. */
     if (!was_seen_alone(pace) && has_steady_beat(disk, pace))
         return less(time, MIN(disk->gap, pace->bound));
     return is_delayed(pace, time) ? less(time, time_alone(pace)) : 0;

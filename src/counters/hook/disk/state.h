@@ -55,8 +55,8 @@ struct disk_load {
 struct disk {
     __u64 medium; /* which changes when the device's number is used again */
     __u64 completed, overlapped;
-    __u64 gap;          /* between completions, while requests overlap */
-    __u64 unsteadiness; /* the deviation of those gaps, in 65,536ths of their mean */
+    __u64 gap;      /* between completions, while requests overlap */
+    __u64 off_beat; /* the share of those gaps that are a fifth off their mean */
     __u64 delayed_until, grown_until;
     __u64 latest; /* the number of a turn */
     struct disk_pace paces[DISK_KINDS];
