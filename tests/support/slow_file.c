@@ -17,6 +17,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <time.h>
 
 #define SECOND 1000000000L
@@ -119,8 +120,17 @@ static void on_fsync(fuse_req_t request, fuse_ino_t inode, int only_data,
     enqueue((struct answer){request, FLUSH, 0, 0, 0});
 }
 
+/* A reply leaves the loop device's completion to a soft interrupt. That would wait for ksoftirqd,
+ * or run in some other task, in which not every kernel runs BPF programs. The kernel runs it here
+ * when it unlocks a socket. */
+static void complete_now(int unused_socket)
+{
+    shutdown(unused_socket, SHUT_RD);
+}
+
 static void serve(struct fuse_session *session)
 {
+    int unused_socket = socket(AF_INET, SOCK_DGRAM, 0);
     struct pollfd kernel = {.fd = fuse_session_fd(session), .events = POLLIN};
     struct fuse_buf buffer = {0};
 
@@ -131,6 +141,7 @@ static void serve(struct fuse_session *session)
 
         if (left <= 0) {
             reply(first);
+            complete_now(unused_socket);
             answered++;
         } else if (ppoll(&kernel, 1, &patience, NULL) > 0) {
             if (fuse_session_receive_buf(session, &buffer) <= 0)
