@@ -20,14 +20,16 @@ PODS = {
 
 
 def start_workloads(cluster):
-    """cart and report want the same CPU all the time, and db sleeps."""
+    """cart and report want the same CPU all the time, and db sleeps. With a request, they
+    are not set to yield."""
+    request = {"resources": {"requests": {"cpu": "100m"}}}
     for namespace, owners in PODS.items():
         cluster.kubectl("create", "namespace", namespace)
         for kind, name, command in owners:
             pod = {
                 "automountServiceAccountToken": False,
                 "terminationGracePeriodSeconds": 1,
-                "containers": [{"name": name, "image": BOX, "command": command}],
+                "containers": [{"name": name, "image": BOX, "command": command} | request],
             }
             template = {"metadata": {"labels": {"app": name}}, "spec": pod}
             spec = {"selector": {"matchLabels": {"app": name}}, "template": template}
