@@ -16,7 +16,7 @@ CP_REQUIRE_PROG([POD2MAN], [pod2man])
 PKG_CHECK_MODULES([CORE], [json-c libbpf >= 1.1 libelf mount])
 PKG_CHECK_MODULES([CLI], [smartcols ncursesw])
 PKG_CHECK_MODULES([CHECK], [check], [], [AC_MSG_WARN([make check needs the Check library])])
-PKG_CHECK_MODULES([FUSE], [fuse3], [], [AC_MSG_NOTICE([the tests of disks need libfuse3])])
+PKG_CHECK_MODULES([FUSE], [fuse3], [], [AC_MSG_NOTICE([the disks of the demo and the tests need libfuse3])])
 AM_CONDITIONAL([HAVE_FUSE], [test -n "$FUSE_LIBS"])
 AC_CHECK_HEADERS([perfmon/pfmlib_perf_event.h uthash.h xxhash.h], [],
     [AC_MSG_ERROR([a header is missing: debian/control lists the packages to install])])
