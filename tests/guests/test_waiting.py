@@ -39,3 +39,4 @@ def test_many_tasks_under_an_ancestors_quota(collectd, stage):
 
 test_a_task_that_wakes_throttled = live.test_a_throttling_counts_only_from_when_a_task_wakes
 test_totals = live.test_totals_are_the_kernels_for_each_kind_of_task
+test_starving = live.test_a_starving_task_shows_meanwhile_and_has_one_long_wait

@@ -36,6 +36,15 @@ def two_cpus():
 
 
 @pytest.fixture
+def on_first_cpu(two_cpus):
+    """The test, and what it starts, stay off the last CPU."""
+    usual = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {two_cpus[0]})
+    yield
+    os.sched_setaffinity(0, usual)
+
+
+@pytest.fixture
 def stage(cgroup, tmp_path):
     """A support.stage.Stage in the test's own cgroup."""
     with live_stage(cgroup, tmp_path) as made:

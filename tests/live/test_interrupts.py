@@ -36,7 +36,10 @@ def test_an_interval_takes_one_flush_of_each_cpu_also_with_churn(monitor, cgroup
     assert counts and max(counts.values()) <= intervals
 
 
-def test_the_move_of_a_threaded_process_spares_other_cpus(monitor, cgroup, two_cpus, tmp_path):
+def test_the_move_of_a_threaded_process_spares_other_cpus(
+    monitor, cgroup, two_cpus, on_first_cpu, tmp_path
+):
+    """A mover on the process's own CPU would never find it running."""
     places = cgroup.make_many(2)
     daemon = monitor(interval=1)
     command = [sys.executable, "-c", THREADS, str(two_cpus[1]), "while True: pass"]

@@ -27,15 +27,12 @@ def cpu(two_cpus):
 
 
 @pytest.fixture
-def daemon(monitor, cgroup, two_cpus, cpu):
+def daemon(monitor, cgroup, on_first_cpu, cpu):
     """It and the test stay off the CPU under test, which it reads only when the test says so."""
-    usual = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {two_cpus[0]})
     cgroup.make("old"), cgroup.make("new")
     started = monitor(events=["cpu-clock", "page-faults", GETPPID_EVENT], CPUs=str(cpu))
     started.settle()
-    yield started
-    os.sched_setaffinity(0, usual)
+    return started
 
 
 @pytest.fixture(scope="module")

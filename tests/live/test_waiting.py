@@ -129,13 +129,13 @@ def test_a_throttling_that_was_slept_through_is_no_wait(collectd, stage):
     assert watch.growth(sleeper, "wait-throttled") == 0
 
 
-def starve(collectd, stage):
-    """Has a task wait for 0.8 s, and gives what each read has added to its wait-time."""
+def test_a_starving_task_shows_meanwhile_and_has_one_long_wait(collectd, stage):
     victim, hog = stage.make("victim"), stage.make("hog")
     stage.add(victim)
     burst = stage.add(hog, "sleep 50 spin 800 halt", realtime=True)
-    elsewhere = ["taskset", f"{1 << stage.other_cpu:x}"]  # or the daemon would starve too
-    with Watch(collectd, stage, interval=0.1, prefix=elsewhere) as watch:
+    elsewhere, ahead = ["taskset", f"{1 << stage.other_cpu:x}"], ["chrt", "--fifo", "50"]
+    unstarved = ahead if stage.other_cpu == stage.cpu else elsewhere
+    with Watch(collectd, stage, interval=0.1, prefix=unstarved) as watch:
         stage.go()
         stage.wait_until_halted(burst)
     watch.assert_totals(victim)
@@ -144,11 +144,7 @@ def starve(collectd, stage):
     assert 1 <= counts[-1] <= 3  # the kernel interrupts a real-time task once a second
     assert watch.culprits(victim)[hog.series] == pytest.approx(800e6, rel=0.1)
     values = [point.value for point in watch.daemon.counts(victim, "wait-time")]
-    return [after - before for before, after in zip(values, values[1:])]
-
-
-def test_a_starving_task_shows_meanwhile_and_has_one_long_wait(collectd, stage):
-    steps = starve(collectd, stage)
+    steps = [after - before for before, after in zip(values, values[1:])]
     assert sum(step > 0 for step in steps) >= 5
     assert max(steps) < 0.6 * sum(steps)
 

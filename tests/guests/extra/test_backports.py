@@ -18,7 +18,7 @@ def kernel(request):
 
 test_incident = incidents.test_an_incident_shows_its_cause_and_its_culprits
 test_totals, test_moves = waiting.test_totals, two_cpus.test_moves
-test_sleep, test_starving = two_cpus.test_sleep, two_cpus.test_one_long_wait_shows_in_several_reads
+test_sleep = two_cpus.test_sleep
 test_quota = waiting.test_many_tasks_under_an_ancestors_quota
 test_regrouping = live.test_a_task_that_is_moved_under_one_quota_stays_throttled
 

@@ -9,6 +9,5 @@ CPUS = 2
 version, guest, stage = waiting.version, waiting.guest, waiting.stage
 
 test_moves, test_sleep = two_cpus.test_moves, two_cpus.test_sleep
-test_starving = two_cpus.test_one_long_wait_shows_in_several_reads
 test_regrouping = live.test_a_task_that_is_moved_under_one_quota_stays_throttled
 test_one_task_under_a_quota = live.test_throttled_time_is_what_cpu_stat_implies
