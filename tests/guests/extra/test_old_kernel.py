@@ -24,7 +24,7 @@ def test_it_falls_back_to_direct_says_why_and_counts(collectd, guest, job):
         assert LENGTH <= daemon.total(cgroup, "instructions_u") <= LENGTH * 1.25
     assert (daemon.health("up"), daemon.health("bpf")) == (1, 0)
     (warning,) = daemon.complaints
-    assert "using the direct engine" in warning and "Linux 5.15 and later" in warning
+    assert "using the direct engine" in warning and "Linux 5.17" in warning
 
 
 def test_the_default_events_count(collectd, job):
