@@ -4,6 +4,7 @@ import functools
 import itertools
 import json
 import mmap
+import os
 import re
 import shutil
 import subprocess
@@ -30,11 +31,11 @@ _numbers = itertools.count()
 
 @functools.cache
 def lock_fio_in_memory():
-    """For good, since its cgroup would be charged for reading its code from this machine's disk."""
+    """For good, or its cgroup would be charged for reading its files from this machine's disk."""
     programs = [shutil.which("fio"), shutil.which("sh")]
     libraries = re.findall(r"/\S+(?= \()", subprocess.check_output(["ldd", *programs], text=True))
     maps = []
-    for path in {*programs, *libraries}:
+    for path in filter(os.path.exists, {*programs, *libraries, "/etc/localtime"}):
         with open(path) as file:
             maps.append(mmap.mmap(file.fileno(), 0, mmap.MAP_SHARED | MAP_LOCKED, mmap.PROT_READ))
     return maps
@@ -212,7 +213,7 @@ class Fio:
         words = " ".join(f"--{name}={value}" for name, value in options.items())
         joins = "".join(f"echo $PPID >{home}/cgroup.procs && " for home in homes)
         self.pid = shell.run(
-            f"""cd $(dirname {file})
+            f"""cd $(dirname {file}); export TMPDIR=$PWD
             fio {words} --exec_prerun='{joins}: >{file}.begun' >{file}.log 2>&1 & echo $!"""
         )
         self.is_alive = _is_alive(self.pid)
