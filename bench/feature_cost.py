@@ -77,7 +77,8 @@ def run() -> None:
     costs: dict[str, list[float]] = {name: [] for name in FEATURES}
     for count in SIZES:
         interval = 1.0 if count > 1000 else 0.25
-        with Tree(count, 4) as tree, background_load("busy", 900, folders=tree.folders):
+        period = round(900 * interval)  # so that each cgroup runs in each interval
+        with Tree(count, 4) as tree, background_load("busy", period, folders=tree.folders):
             for name, measure in FEATURES.items():
                 costs[name].append(1000 * measure(Job(tree, (), True, interval=interval)))
     rows = [[name, *(f"{cost:.2f}" for cost in each)] for name, each in costs.items()]
