@@ -76,7 +76,8 @@ def memory_cgroup(shell, cgroup):
 
 
 def assert_is_pressure(shell, cgroup, found):
-    """PSI also has a task's waits for a CPU while it reclaims, so that is a real-time one."""
+    """PSI also has a task's waits for a CPU while it reclaims, so that is a real-time one. It
+    also averages over the CPUs that a cgroup has used, so that task must stay on one."""
     words = shell.run(f"cat {home(cgroup)}/memory.pressure 2>/dev/null || :").split()
     if words:
         pressure = int(words[4].removeprefix("total=")) * 1000
@@ -173,8 +174,9 @@ def test_a_memory_limit_is_paid_for_in_reclaim(watch, cgroup, disks, shell):
     with memory_cgroup(shell, reader) as (folder, limit):
         shell.run(
             f"""echo 32M >{folder}/{limit}
+            cpu=$(awk '/^Cpus_allowed_list/ {{ print $2 + 0 }}' /proc/self/status)
             for each in {folder} {home(reader)}; do echo 0 >$each/cgroup.procs; done
-            exec chrt --fifo 1 cat{f" {disk.mounted}/data" * 12} >/dev/null""".join(
+            exec taskset -c $cpu chrt --fifo 1 cat{f" {disk.mounted}/data" * 12} >/dev/null""".join(
                 "()"
             )
         )

@@ -205,7 +205,10 @@ class Disk:
 
 
 class Fio:
-    """It joins its cgroups once it has laid out its files, so that they get only the work."""
+    """It joins its cgroups once it has laid out its files, so that they get only the work.
+
+    It keeps looking for a file in TMPDIR, which in a real folder can take a request or a lock.
+    """
 
     def __init__(self, shell, file, homes, options):
         self.shell, self.file = shell, file
@@ -213,7 +216,7 @@ class Fio:
         words = " ".join(f"--{name}={value}" for name, value in options.items())
         joins = "".join(f"echo $PPID >{home}/cgroup.procs && " for home in homes)
         self.pid = shell.run(
-            f"""cd $(dirname {file}); export TMPDIR=$PWD
+            f"""cd $(dirname {file}); export TMPDIR=/dev/null
             fio {words} --exec_prerun='{joins}: >{file}.begun' >{file}.log 2>&1 & echo $!"""
         )
         self.is_alive = _is_alive(self.pid)
