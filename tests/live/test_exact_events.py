@@ -46,6 +46,9 @@ def test_switches_and_migrations_are_the_tasks_own_with_no_counter(monitor, cgro
     job = cgroup.make("job")
     workload = roaming(job, two_cpus)
     daemon = monitor(events=[*SCHEDULING, "cpu-clock", "task-clock"])
+    # Until a first round has pinned it, it can be moved twice before it runs, which counts once.
+    asleep(workload)
+    workload.stdin.write(b".")
     own, ours = asleep(workload), totals(daemon, job, SCHEDULING)
     workload.stdin.write(b".")
     own = minus(asleep(workload), own)
