@@ -37,7 +37,8 @@ def test_direct_reads_and_writeback_have_their_owners_without_the_io_controller(
         guest.write(f"{MOUNT}{top.path}/cgroup.subtree_control", "+memory")
     daemon = collectd(events=live.EVENTS, Engine="bpf", Cgroup=top.pattern)
 
-    read = "dd if=/dev/vda of=/dev/null bs=4k count=200 iflag=direct"
+    # Far from the file system's metadata, which a direct read would have to write back first.
+    read = "dd if=/dev/vda of=/dev/null bs=4k skip=500000 count=200 iflag=direct status=none"
     guest.run(f"{read}; sync")
     before = statistics(guest, "vda")
     guest.run(f"echo 0 >{MOUNT}{reader.path}/cgroup.procs; {read}")
