@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/array.h"
 #include "judge/inquiry.h"
 
 #define LEAST_USER 0.01 /* of a quota */
@@ -41,39 +42,51 @@ static double yielded_share(struct cause_inquiry *inquiry, const struct frame_no
                       (double)MAX(victim->own[NUMBER_WAIT_TIME], 1));
 }
 
-static double share_of_run(const struct frame_node *node, enum hook_number number)
+static double share_of_run(const uint64_t *numbers, enum hook_number number)
 {
-    return (double)node->own[number] / (double)MAX(node->own[NUMBER_RUN_TIME], 1);
+    return (double)numbers[number] / (double)MAX(numbers[NUMBER_RUN_TIME], 1);
 }
 
-/* What the hypervisor took from a culprit is not its doing. Nor are interrupts that flood its
- * victim too. */
-static double held_share(const struct frame_node *victim, const struct frame_node *culprit)
+/* Divides the time behind a culprit among the hypervisor, interrupts and the culprit itself. What
+ * the hypervisor took from it is not its doing. Nor are interrupts that flood its victim too. */
+static double share_of(enum cause_kind kind, const uint64_t *victim, const uint64_t *culprit)
 {
+    double stolen = 1 - 1 / (1 + share_of_run(culprit, NUMBER_STEAL_TIME));
     double interrupted =
         MIN(share_of_run(victim, NUMBER_IRQ_TIME), share_of_run(culprit, NUMBER_IRQ_TIME));
-    double unstolen = 1 / (1 + share_of_run(culprit, NUMBER_STEAL_TIME));
 
-    return (interrupted < INTERRUPT_SHARE ? 1 : MAX(1 - interrupted, 0)) *
-           (unstolen > 1 - LEAST_SHARE ? 1 : unstolen);
+    stolen = stolen < LEAST_SHARE ? 0 : stolen;
+    interrupted = interrupted < INTERRUPT_SHARE ? 0 : MIN(interrupted, 1);
+    if (kind == CAUSE_STEAL)
+        return stolen;
+    return (1 - stolen) * (kind == CAUSE_INTERRUPTS ? interrupted : 1 - interrupted);
 }
 
-static double taken_share(struct cause_inquiry *inquiry, const struct frame_node *victim,
-                          const struct frame_node *culprit)
+static double share_of_pair(struct cause_inquiry *inquiry, enum cause_kind kind,
+                            const struct frame_node *victim, const struct frame_node *culprit)
 {
-    bool yields = inquiry->causes[CAUSE_LOW_WEIGHT].seconds > 0;
+    double share = share_of(kind, victim->own, culprit->own);
 
-    return held_share(victim, culprit) * (yields ? 1 - yielded_share(inquiry, victim, culprit) : 1);
+    if (kind == CAUSE_LOW_WEIGHT)
+        return share * yielded_share(inquiry, victim, culprit);
+    if (kind == CAUSE_NEIGHBOUR && inquiry->causes[CAUSE_LOW_WEIGHT].seconds > 0)
+        return share * (1 - yielded_share(inquiry, victim, culprit));
+    return share;
 }
 
 static int inquire_into_others(struct cause_inquiry *inquiry)
 {
-    struct cause *causes = inquiry->causes;
+    static const enum cause_kind kinds[] = {CAUSE_LOW_WEIGHT, CAUSE_NEIGHBOUR, CAUSE_INTERRUPTS,
+                                            CAUSE_STEAL};
+    int result = 0;
 
     if (inquiry_time(inquiry, NUMBER_WAIT_OTHERS) <= inquiry->least)
         return 0;
-    int result = inquiry_blame(inquiry, &causes[CAUSE_LOW_WEIGHT], BLAME_CPU, 1, yielded_share);
-    return result ?: inquiry_blame(inquiry, &causes[CAUSE_NEIGHBOUR], BLAME_CPU, 1, taken_share);
+    for (size_t i = 0; i < ARRAY_COUNT(kinds) && result == 0; i++)
+        result = inquiry_blame(inquiry, &inquiry->causes[kinds[i]], BLAME_CPU, 1, share_of_pair);
+    inquiry->causes[CAUSE_INTERRUPTS].culprit_count = 0;
+    inquiry->causes[CAUSE_STEAL].culprit_count = 0;
+    return result;
 }
 
 /* A pod's quota is the sum of its containers', and runs out along with theirs. So a wider quota is
@@ -129,10 +142,14 @@ static int inquire_into_quota(struct cause_inquiry *inquiry)
 int inquire_into_cpu(struct cause_inquiry *inquiry)
 {
     struct cause *causes = inquiry->causes, *threads = &causes[CAUSE_THREADS];
+    const uint64_t *numbers = inquiry_numbers(inquiry);
+    double self = inquiry_time(inquiry, NUMBER_WAIT_SELF);
 
-    causes[CAUSE_INTERRUPTS].seconds = inquiry_time(inquiry, NUMBER_IRQ_TIME);
-    causes[CAUSE_STEAL].seconds = inquiry_time(inquiry, NUMBER_STEAL_TIME);
-    threads->seconds = inquiry_time(inquiry, NUMBER_WAIT_SELF);
+    causes[CAUSE_INTERRUPTS].seconds = inquiry_time(inquiry, NUMBER_IRQ_TIME) +
+                                       self * share_of(CAUSE_INTERRUPTS, numbers, numbers);
+    causes[CAUSE_STEAL].seconds =
+        inquiry_time(inquiry, NUMBER_STEAL_TIME) + self * share_of(CAUSE_STEAL, numbers, numbers);
+    threads->seconds = self * share_of(CAUSE_THREADS, numbers, numbers);
     if (threads->seconds > inquiry->least &&
         inquiry_add_culprit(threads, inquiry->node, threads->seconds, inquiry->node,
                             inquiry->own_only) < 0)

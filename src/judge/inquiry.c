@@ -173,7 +173,8 @@ int inquiry_blame(struct cause_inquiry *inquiry, struct cause *cause, enum blame
             if (pair.kind != kind || (!inquiry->own_only && frame_holds(node, pair.culprit)))
                 continue;
             if (share)
-                pair.time = (uint64_t)((double)pair.time * share(inquiry, victim, pair.culprit));
+                pair.time = (uint64_t)((double)pair.time *
+                                       share(inquiry, cause->kind, victim, pair.culprit));
             cause->seconds += scale * (double)pair.time / SECOND;
             result = pair.time ? inquiry_add_pair(&blamed, pair.culprit, pair.time) : 0;
         }

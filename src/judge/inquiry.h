@@ -53,9 +53,9 @@ void inquiry_set_limit(const struct cause_inquiry *inquiry, struct cause *cause,
 int inquiry_add_culprit(struct cause *cause, const struct frame_node *node, double seconds,
                         const struct frame_node *processes, bool own_only);
 
-/* The share of a pair's time that is blamed. */
-typedef double blame_share(struct cause_inquiry *inquiry, const struct frame_node *victim,
-                           const struct frame_node *culprit);
+/* The share of a pair's time that goes to a cause. */
+typedef double blame_share(struct cause_inquiry *inquiry, enum cause_kind kind,
+                           const struct frame_node *victim, const struct frame_node *culprit);
 
 /* Gives a cause the culprits of the pairs of one kind, and adds their seconds to its own. Each
  * second of a pair counts for `scale`, and for its share if there is such a function. */

@@ -54,14 +54,22 @@ static const char *const scenes[][2] = {
     {"/a run=8.1 steal=2", ""},
     {"/a run=6 steal=4", "!/a steal 4: the hypervisor\n"},
 
-    /* A neighbour is not blamed for what was taken from it. */
+    /* Nobody is blamed for what was taken from them, and the wait behind it is lost to the taker.
+     */
     {"/a run=4 irq=3 cpu>/b=4; /b run=4 irq=3",
-     "!/a interrupts 3: interrupts on its CPUs\n!/b interrupts 3: interrupts on its CPUs\n"},
+     "!/a interrupts 6: interrupts on its CPUs\n!/b interrupts 3: interrupts on its CPUs\n"},
     {"/a run=4 cpu>/b=4; /b run=4 irq=3",
      "!/a neighbour 4" NEIGHBOUR "/b 4\n!/b interrupts 3: interrupts on its CPUs\n"},
     {"/a run=4 irq=1 cpu>/b=4; /b run=4 irq=1", "!/a neighbour 4" NEIGHBOUR "/b 4\n"},
     {"/a run=1 cpu>/b=8; /b run=6 steal=2",
-     "!/a neighbour 6" NEIGHBOUR "/b 6\n!/b steal 2: the hypervisor\n"},
+     "!/a neighbour 6" NEIGHBOUR "/b 6\n!/a steal 2: the hypervisor\n"
+     "!/b steal 2: the hypervisor\n"},
+    {"/a idle=1 run=1 cpu>/b=8; /b run=6 steal=2",
+     "!/b steal 2: the hypervisor\n!/a low_weight 6" YIELDS "(cpu.idle), behind /b 6\n"
+     "!/a steal 2: the hypervisor\n"},
+    {"/a run=6 steal=2 self=56",
+     "!/a steal 16: the hypervisor\n/a threads 42: its own threads, behind its own threads 42\n"},
+    {"/a run=4 irq=3 self=4", "!/a interrupts 6: interrupts on its CPUs\n"},
 
     /* Who is named. */
     {"/a cpu>/cron=5; /cron process:xz=9 process:sh=0.1 process:gzip=1",
@@ -204,11 +212,12 @@ END_TEST
 static void write_random_scene(char *text, size_t size, uint64_t *seed)
 {
     static const char *const paths[] = {"/", "/a", "/a/b", "/a/c", "/d", "/d/e/f"};
-    static const char *const keys[] = {
-        "run",  "throttled", "self",    "waking",   "yielding", "stall",     "disk",
-        "lock", "memory",    "long",    "requests", "cpu>/",    "cpu>/a/c",  "cpu>/d",
-        "idle", "quota",     "limit",   "used",     "hits",     "reread",    "evicted",
-        "iops", "iops_used", "disk>/d", "disk>/a",  "growth",   "process:p", "throttles"};
+    static const char *const keys[] = {"run",      "throttled", "self",      "waking",  "yielding",
+                                       "stall",    "disk",      "lock",      "memory",  "long",
+                                       "requests", "cpu>/",     "cpu>/a/c",  "cpu>/d",  "idle",
+                                       "quota",    "limit",     "used",      "hits",    "reread",
+                                       "evicted",  "iops",      "iops_used", "disk>/d", "disk>/a",
+                                       "growth",   "process:p", "throttles", "irq",     "steal"};
 
     *text = '\0';
     for (size_t i = 0; i < ARRAY_COUNT(paths); i++) {
@@ -246,7 +255,8 @@ START_TEST(no_verdict_has_more_seconds_than_its_account)
             queued += cause->kind == CAUSE_DISK_NEIGHBOUR ? cause->seconds : 0;
         }
         double held =
-            (double)(total[NUMBER_WAIT_TIME] - total[NUMBER_WAIT_IDLE] + total[NUMBER_STALL_TIME]) /
+            (double)(total[NUMBER_WAIT_TIME] - total[NUMBER_WAIT_IDLE] + total[NUMBER_STALL_TIME] +
+                     total[NUMBER_IRQ_TIME] + total[NUMBER_STEAL_TIME]) /
             SECOND;
         /* Only asynchronous IO loses time in which no task is held up. */
         if (lost < held - 1e-6 || lost > held + queued + 1e-6)
