@@ -29,7 +29,8 @@
     /* Its BTF also has to say where they are. */                                                  \
     X(CPU_STATISTICS, "BTF for its per-CPU variables", "kernel_cpustat.cpustat")                   \
     X(BLOCK, "the block layer's tracepoints",                                                      \
-      "btf_trace_block_getrq", "btf_trace_block_rq_complete", "gendisk.diskseq")                   \
+      "btf_trace_block_getrq", "btf_trace_block_bio_frontmerge", "btf_trace_block_rq_complete",    \
+      "gendisk.diskseq")                                                                           \
     X(QUEUE_FEATURES, "Linux 6.11", "queue_limits.features")                                       \
     X(BIO_CGROUPS, "CONFIG_BLK_CGROUP", "bio.bi_blkg")                                             \
     X(PAGE_CGROUPS, "CONFIG_MEMCG", "page.memcg_data", "mem_cgroup.css")                           \

@@ -30,7 +30,7 @@ struct slot {
     bool is_pending, is_stopped;
     uint64_t issued, due;
     struct request request;
-    struct bio bios[2];
+    struct bio *bios[2];
     struct bio_vec vector;
     struct page pages[2];
     struct mem_cgroup memory;
@@ -42,13 +42,16 @@ struct slot {
 static struct {
     struct device devices[DISKS];
     struct slot slots[SLOTS];
-    int count;
+    struct bio bios[2 * SLOTS], *free_bios[2 * SLOTS]; /* the last to be freed is the next used */
+    int count, free_count;
     uint64_t media;
 } block;
 
 void sim_clear_disks(void)
 {
     block.count = 0;
+    for (block.free_count = 0; block.free_count < 2 * SLOTS; block.free_count++)
+        block.free_bios[block.free_count] = &block.bios[block.free_count];
 }
 
 void sim_set_disk(int number, struct sim_disk disk)
@@ -135,15 +138,17 @@ static void submit(struct slot *slot)
     struct sim_task *current = cpu->current;
 
     charge(slot);
-    for (int i = 0; i < 2; i++)
-        slot->bios[i] = (struct bio){i ? NULL : &slot->bios[1],
-                                     &device->whole,
-                                     {sim_random(1 << 30)},
-                                     &slot->vector,
-                                     &slot->group};
+    for (int i = 0; i < 2; i++) {
+        slot->bios[i] = block.free_bios[--block.free_count];
+        *slot->bios[i] = (struct bio){NULL,
+                                      &device->whole,
+                                      {io == IO_TWO_BIOS ? BYTES / 2 : BYTES},
+                                      &slot->vector,
+                                      &slot->group};
+    }
     slot->request = (struct request){
         &device->queue, io == IO_DIRECT ? 0 : REQ_OP_WRITE | (io == IO_JOURNAL ? REQ_META : 0),
-        io == IO_FLUSH ? 0 : BYTES, .bio = &slot->bios[io != IO_MERGED]};
+        io == IO_FLUSH ? 0 : BYTES, .bio = slot->bios[0]};
     if (!device->model.is_untimed)
         slot->request.part = &device->whole;
     slot->request.start_time_ns = device->model.is_untimed ? sim_random(sim.now) : sim.now;
@@ -156,7 +161,10 @@ static void submit(struct slot *slot)
     strcpy(task.kernel.comm, "submitter");
     cpu->current = &task;
     if (sim.is_attached)
-        on_request((void *[]){&slot->bios[1]});
+        on_request((void *[]){slot->bios[io == IO_MERGED]});
+    if (sim.is_attached && io == IO_MERGED)
+        on_front_merge((void *[]){slot->bios[0]});
+    slot->bios[0]->bi_next = io == IO_MERGED || io == IO_TWO_BIOS ? slot->bios[1] : NULL;
     cpu->current = current;
     slot->issued = sim.now;
     slot->due = take_channel(device);
@@ -175,8 +183,9 @@ static void complete(struct slot *slot)
     struct request request = slot->request;
     uint64_t *truth = sim.cgroups[slot->load.cgroup].truth.numbers;
 
-    if (io == IO_PARTIAL) {
+    if (io == IO_PARTIAL || io == IO_TWO_BIOS) {
         trace(request, BYTES / 2);
+        request.bio = slot->bios[io == IO_TWO_BIOS];
         request.__data_len = BYTES / 2;
     } else if (io == IO_FUA) {
         request.end_io = slot;
@@ -189,6 +198,8 @@ static void complete(struct slot *slot)
                                .end_io = slot},
               0);
     trace(request, request.__data_len);
+    for (int i = 0; i < 2; i++)
+        block.free_bios[block.free_count++] = slot->bios[i];
 
     if (sim.is_attached && io != IO_PASSED_ON) {
         truth[NUMBER_DISK_REQUESTS]++;

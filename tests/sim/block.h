@@ -16,6 +16,7 @@ enum sim_io {
     IO_DIRECT,
     IO_MERGED,    /* another bio is put in front */
     IO_PARTIAL,   /* it completes in two parts */
+    IO_TWO_BIOS,  /* likewise, and the second part is a bio that was merged behind */
     IO_FLUSH,     /* an empty request, which completes after the flush that it asks for */
     IO_FUA,       /* data, which completes again after a flush */
     IO_THROTTLED, /* from a kernel thread, with the cgroup in its bio */

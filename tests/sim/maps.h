@@ -36,7 +36,7 @@ void *sim_map_pop(struct sim_map *map);
 
 int on_switch(void **arguments), on_migrate(void **arguments), on_move(void **arguments);
 int on_mkdir(void **arguments), on_rmdir(void **arguments);
-int on_request(void **arguments), on_completion(void **arguments);
+int on_request(void **arguments), on_front_merge(void **arguments), on_completion(void **arguments);
 int flush(const struct hook_request *request), review(const struct hook_request *request);
 int on_reclaim(void **arguments), on_reclaimed(void **arguments);
 int name_address(const struct hook_request *request);

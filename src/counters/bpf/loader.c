@@ -104,6 +104,7 @@ static void choose_programs(const struct hook_settings *settings, struct hook_bp
     bpf_program__set_autoload(skeleton->progs.survey, follows_waits);
     bpf_program__set_autoload(skeleton->progs.review, settings->listed);
     bpf_program__set_autoload(skeleton->progs.on_request, settings->classes & CLASS_BIT(DISK));
+    bpf_program__set_autoload(skeleton->progs.on_front_merge, settings->classes & CLASS_BIT(DISK));
     bpf_program__set_autoload(skeleton->progs.on_completion, settings->classes & CLASS_BIT(DISK));
     bpf_program__set_autoload(skeleton->progs.name_address, settings->classes & CLASS_BIT(STALLS));
     bpf_program__set_autoload(skeleton->progs.on_reclaim, settings->classes & CLASS_BIT(RECLAIM));

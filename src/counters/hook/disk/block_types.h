@@ -61,7 +61,7 @@ struct bio_vec {
 } RELOCATED;
 
 struct bvec_iter {
-    __u64 bi_sector;
+    unsigned int bi_size;
 } RELOCATED;
 
 struct bio {

@@ -129,21 +129,18 @@ static __always_inline bool is_delayed(const struct disk_pace *pace, __u64 time)
 
 /* How much longer a request took than it would have alone. */
 static __always_inline __u64 disk_delay(const struct disk *disk, const struct disk_pace *pace,
-                                        __u64 time)
+                                        __u64 time, bool is_slow)
 {
     /* Only its beat shows the limit of a device that was never seen at rest. */
     if (!was_seen_alone(pace) && has_steady_beat(disk, pace))
         return less(time, MIN(disk->gap, pace->bound));
-    return is_delayed(pace, time) ? less(time, time_alone(pace)) : 0;
+    return is_slow ? less(time, time_alone(pace)) : 0;
 }
 
-/* Takes a completion, and says whether its owner only suffers with the rest: the device once
- * carried all of its present loads without delay, and shows no limit. */
-static __always_inline bool disk_has_slowed(struct disk *disk, const struct disk_pace *pace,
-                                            const struct completion *done)
+static __always_inline void disk_learn_load(struct disk *disk, const struct disk_pace *pace,
+                                            const struct completion *done, bool is_slow)
 {
     __u64 now = done->now, time = now - done->start;
-    bool is_slow = is_delayed(pace, time);
 
     if (is_slow && pace->recent > 2 * time_alone(pace))
         disk->delayed_until = MAX(disk->delayed_until, now + 4 * time);
@@ -153,7 +150,14 @@ static __always_inline bool disk_has_slowed(struct disk *disk, const struct disk
     __u64 growth = load_growth(key, now, time, is_calm);
 
     disk->grown_until = MAX(disk->grown_until, now + growth);
-    return is_slow && now >= disk->grown_until && !has_steady_beat(disk, pace);
+}
+
+/* Whether the owner of a slow request only suffers with the rest: the device once carried all of
+ * its present loads without delay, and shows no limit. */
+static __always_inline bool disk_has_slowed(const struct disk *disk, const struct disk_pace *pace,
+                                            __u64 now)
+{
+    return now >= disk->grown_until && !has_steady_beat(disk, pace);
 }
 
 static __always_inline void disk_add_turn(struct disk *disk, __u64 owner, __u64 start, __u64 now)

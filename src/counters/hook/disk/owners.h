@@ -8,19 +8,35 @@
 #include "counters/hook/disk/block_types.h"
 #include "counters/hook/rows.h"
 
-/* A hash map would cost more than all the rest. The ticket of a request that is merged into
- * another is never taken, and in time gives way as the oldest of its set. */
+/* A hash map would cost more than all the rest, and so would a cache line that goes to and fro
+ * between the submitter's CPU and the completion's. Bios are soon used again. So the ticket of a
+ * quick request is left standing, and the same owner's next request in that bio writes nothing. */
 SHARED_ARRAY(tickets);
 
-/* The verifier takes the difference of two pointers for a number. Bios are soon used again, so a
- * few sets stay in the cache. */
-static __always_inline struct ticket_set *tickets_of(const struct bio *bio, __u64 *key)
-{
-    __u64 hash = hash_of((__u64)bio - (__u64)bio->bi_bdev, 64);
-    __u32 index = (__u32)(hash >> (64 - TICKET_SET_BITS));
+#define QUICK_REQUEST 4000000
+/* Jiffies: for which a standing ticket is used as it is, and by which any other outlasts it. */
+#define TICKET_RENEWAL 64
+#define TICKET_LEAD 16384
 
-    *key = hash + bio->bi_iter.bi_sector;
-    return bpf_map_lookup_elem(&tickets, &index);
+/* Of the bio and its device. The verifier takes the difference of two pointers for a number. */
+static __always_inline __u64 ticket_key(const struct bio *bio)
+{
+    __u64 device = (__u64)bio->bi_bdev - (__u64)&globals;
+
+    return hash_of(hash_of(device, 64) + ((__u64)bio - (__u64)&globals), 64);
+}
+
+static __always_inline struct ticket_set *tickets_of(__u64 key)
+{
+    return bpf_map_lookup_elem(&tickets, &(__u32){key >> (64 - TICKET_SET_BITS)});
+}
+
+static __always_inline struct ticket *ticket_in(struct ticket_set *set, __u64 key)
+{
+    for (int i = 0; set && i < TICKET_WAYS; i++)
+        if (set->ways[i].key == key)
+            return &set->ways[i];
+    return NULL;
 }
 
 static __always_inline bool keeps_statistics(const struct request_queue *queue)
@@ -29,46 +45,101 @@ static __always_inline bool keeps_statistics(const struct request_queue *queue)
                                : queue->queue_flags & QUEUE_IO_STAT;
 }
 
+static __always_inline void ticket_put(const struct bio *bio, const struct ticket *ticket)
+{
+    __u64 key = ticket_key(bio), jiffy = bpf_jiffies64();
+    struct ticket_set *set = tickets_of(key);
+    struct ticket *place = ticket_in(set, key);
+
+    if (!set ||
+        (place && place->owner == ticket->owner && place->issued == ticket->issued &&
+         place->is_passed_on == ticket->is_passed_on && jiffy - place->kept_until < TICKET_RENEWAL))
+        return;
+    if (!place) {
+        place = &set->ways[0];
+        for (int i = 1; i < TICKET_WAYS; i++)
+            if (set->ways[i].kept_until < place->kept_until)
+                place = &set->ways[i];
+    }
+    *place = (struct ticket){key, ticket->owner, ticket->issued, jiffy + TICKET_LEAD,
+                             ticket->is_passed_on};
+}
+
 static __always_inline void ticket_leave(struct hook_cpu *state, const struct bio *bio,
                                          const struct task_struct *task)
 {
     const __u32 loop_worker = PF_WQ_WORKER | PF_LOCAL_THROTTLE;
-    __u64 key;
-    struct ticket_set *set = tickets_of(bio, &key);
-
-    if (!set)
-        return;
     __u64 owner = task->flags & PF_KTHREAD ? 0 : handle_of(state, cgroup_of(task, true), true);
     __u64 issued = keeps_statistics(bio->bi_bdev->bd_queue) ? 0 : bpf_ktime_get_ns();
-    struct ticket *place = &set->ways[0];
 
-    for (int i = 1; i < TICKET_WAYS && place->key && place->key != key; i++)
-        if (set->ways[i].jiffy < place->jiffy || set->ways[i].key == key)
-            place = &set->ways[i];
-    *place = (struct ticket){key, owner, issued, bpf_jiffies64(),
-                             .is_passed_on = (task->flags & loop_worker) == loop_worker};
+    ticket_put(bio, &(struct ticket){.owner = owner,
+                                     .issued = issued,
+                                     .is_passed_on = (task->flags & loop_worker) == loop_worker});
 }
 
 struct ticket_search {
     const struct bio *bio;
-    struct ticket *found;
+    struct completion *done;
 };
 
 /* The ticket is that of the request's first bio, but others may have been merged in front. */
-static __always_inline long ticket_take(__u32 round, struct ticket_search *search)
+static __always_inline long search_bio(__u32 round, struct ticket_search *search)
 {
-    __u64 key;
-    struct ticket_set *set = tickets_of(search->bio, &key);
+    __u64 key = ticket_key(search->bio), jiffy = bpf_jiffies64();
+    struct ticket *ticket = ticket_in(tickets_of(key), key);
 
     (void)round;
-    for (int i = 0; set && i < TICKET_WAYS; i++)
-        if (set->ways[i].key == key) {
-            *search->found = set->ways[i];
-            set->ways[i] = (struct ticket){0};
-            return 1;
-        }
-    search->bio = search->bio->bi_next;
-    return !search->bio;
+    if (!ticket) {
+        search->bio = search->bio->bi_next;
+        return !search->bio;
+    }
+    search->done->ticket = *ticket;
+    if (search->done->now - search->done->start > QUICK_REQUEST)
+        *ticket = (struct ticket){0};
+    else if (ticket->kept_until > jiffy)
+        ticket->kept_until = jiffy;
+    return 1;
+}
+
+static __always_inline void ticket_take(struct completion *done, const struct bio *first)
+{
+    struct ticket_search search = {first, done};
+
+    if (!search_bio(0, &search))
+        REPEAT(search_bio, &search);
+}
+
+/* For a bio that is merged in front of a request. Any ticket that it has is an earlier one's. */
+static __always_inline void ticket_drop(const struct bio *bio)
+{
+    struct ticket *ticket = ticket_in(tickets_of(ticket_key(bio)), ticket_key(bio));
+
+    if (ticket)
+        *ticket = (struct ticket){0};
+}
+
+static long pass_bio(__u32 round, struct ticket_search *search)
+{
+    const struct bio *bio = search->bio;
+
+    (void)round;
+    if (!bio || bio->bi_iter.bi_size > search->done->bytes)
+        return 1;
+    search->done->bytes -= bio->bi_iter.bi_size;
+    search->bio = bio->bi_next;
+    return 0;
+}
+
+/* A request has completed only its first `done->bytes`. The bio that will lead the rest gets its
+ * ticket. */
+static __always_inline void ticket_hand_on(struct completion *done, const struct bio *first)
+{
+    struct ticket_search search = {first, done};
+
+    ticket_take(done, first);
+    REPEAT(pass_bio, &search);
+    if (search.bio)
+        ticket_put(search.bio, &done->ticket);
 }
 
 static __always_inline struct cgroup *cgroup_of_link(const struct list_head *item)

@@ -14,9 +14,9 @@
 /* What the submitter of a request knows, and the request does not. */
 struct ticket {
     __u64 key;
-    __u64 owner;  /* 0 for a kernel thread */
-    __u64 issued; /* only if the kernel does not time the request */
-    __u64 jiffy : 63;
+    __u64 owner;            /* 0 for a kernel thread */
+    __u64 issued;           /* only if the kernel does not time the request */
+    __u64 kept_until : 63;  /* the jiffy by which the first of a set gives way */
     __u64 is_passed_on : 1; /* by a loop device, on which it is counted */
 };
 

@@ -81,15 +81,20 @@ __noinline int follow_device(void)
         TURN(disk, disk->latest)->owner = done->culprit;
 
     struct disk_pace *pace = done->owner ? disk_pace(disk, done->operation, done->bytes) : NULL;
-    if (done->now >= TURN(disk, disk->latest)->end + DISK_GRAIN)
-        disk_add_turn(disk, pace && disk_has_slowed(disk, pace, done) ? 0 : done->culprit,
+    bool is_slow = pace && is_delayed(pace, done->now - done->start);
+    if (done->now >= TURN(disk, disk->latest)->end + DISK_GRAIN) {
+        if (pace)
+            disk_learn_load(disk, pace, done, is_slow);
+        disk_add_turn(disk, is_slow && disk_has_slowed(disk, pace, done->now) ? 0 : done->culprit,
                       done->start, done->now);
+    }
     if (!pace || done->start == done->now)
         return 0;
     const struct disk_turn *last = TURN(disk, disk->latest);
     bool has_shared = last->owner != done->owner || last->begin > done->start;
-    __u64 delay =
-        done->is_counted && has_shared ? disk_delay(disk, pace, done->now - done->start) : 0;
+    __u64 delay = done->is_counted && has_shared
+                      ? disk_delay(disk, pace, done->now - done->start, is_slow)
+                      : 0;
     if (done->now >= disk->completed + DISK_GRAIN)
         disk_learn(disk, pace, done->start, done->now);
     blame_delay(state, disk, MIN(delay, counted_time(done)));
@@ -100,10 +105,8 @@ static __always_inline void count_request(struct hook_cpu *state, const struct r
 {
     struct completion *done = &state->completion;
     const struct ticket *ticket = &done->ticket;
-    struct ticket_search search = {request->bio, &done->ticket};
 
-    if (!ticket_take(0, &search))
-        REPEAT(ticket_take, &search);
+    ticket_take(done, request->bio);
     done->start = MIN(request->part ? done->start : ticket->issued ?: ALL, done->now);
     done->owner = ticket->owner;
     if (!done->owner)
@@ -145,6 +148,13 @@ int on_request(void **arguments)
     return 0;
 }
 
+SEC("tp_btf/block_bio_frontmerge")
+int on_front_merge(void **arguments)
+{
+    ticket_drop(arguments[0]);
+    return 0;
+}
+
 SEC("tp_btf/block_rq_complete")
 int on_completion(void **arguments)
 {
@@ -152,8 +162,14 @@ int on_completion(void **arguments)
     const struct request *request = arguments[0];
     const struct gendisk *gendisk = request->q->disk;
 
-    if (!state || !gendisk || (__u32)(__u64)arguments[2] < request->__data_len)
+    if (!state || !gendisk)
         return 0;
+    if ((__u32)(__u64)arguments[2] < request->__data_len) {
+        state->completion = (struct completion){.now = ALL, .bytes = (__u32)(__u64)arguments[2]};
+        if (request->bio && !request->end_io)
+            ticket_hand_on(&state->completion, request->bio);
+        return 0;
+    }
     __u64 since = start_timing(state);
     state->completion =
         (struct completion){.culprit = UNCLAIMED,
