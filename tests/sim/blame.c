@@ -266,6 +266,40 @@ START_TEST(a_long_wait_among_short_runs_is_shared_fairly)
 }
 END_TEST
 
+/* Each wait spans the runs of all the others, and there are far more than a CPU can walk. The
+ * shares change halfway between two reads. */
+START_TEST(short_waits_in_a_ring_are_shared_fairly)
+{
+    enum {
+        SIZE = 5
+    };
+
+    watch_boot(&sim_models[_i % WHOLE_MODELS], 1, (uint64_t)_i);
+    int ring = watch_mkdir("ring"), idler = watch_mkdir("idler");
+    watch_start();
+    int first = make_crowd(ring, SIZE, 0);
+    for (int half = 0; half < 4; half++) {
+        for (uint64_t end = sim_now() + SECOND / 2; sim_now() < end;)
+            for (int i = 0; i < SIZE; i++) {
+                uint64_t run = i == half ? 20000 : 2000 + 1000 * (uint64_t)i;
+
+                watch_take_turns(first + i, 1, run, run);
+            }
+        if (half % 2)
+            watch_report();
+    }
+    for (int victim = idler + 1; victim <= idler + SIZE; victim++) {
+        ck_assert_true(victim, NUMBER_WAIT_OTHERS, 0);
+        for (int culprit = 0; culprit <= idler + SIZE; culprit++) {
+            uint64_t truth = sim_truth(victim)->behind[culprit];
+
+            ck_assert_near(watch_behind(victim, culprit), truth,
+                           truth ? sim_truth(victim)->numbers[NUMBER_WAIT_TIME] / 50 : 0);
+        }
+    }
+}
+END_TEST
+
 /* The victim is moved to and fro between two hogs, and never runs. */
 START_TEST(a_wait_is_blamed_on_each_cpu_that_it_was_on)
 {
@@ -331,6 +365,7 @@ TCase *blame_tests(void)
     tcase_add_test(tests, equal_neighbours_have_one_steady_culprit_series_each);
     tcase_add_loop_test(tests, crowds_lose_no_time_and_their_hog_is_named, 0, 2);
     tcase_add_loop_test(tests, a_long_wait_among_short_runs_is_shared_fairly, 0, 10);
+    tcase_add_loop_test(tests, short_waits_in_a_ring_are_shared_fairly, 0, 12);
     tcase_add_loop_test(tests, a_wait_is_blamed_on_each_cpu_that_it_was_on, 0, WHOLE_MODELS);
     tcase_add_loop_test(tests, what_the_kernel_does_not_tell_is_unexplained_and_said_to_be, 0, 3);
     return tests;

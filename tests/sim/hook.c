@@ -81,7 +81,8 @@ static struct sim_map *map_of(void *map)
 {
 #define IS(name) map == &(name) ? &sim_maps.name:
     return IS(cpus) IS(entries) IS(pairs) IS(tasks) IS(spill) IS(listed) IS(chunks) IS(links)
-        IS(spares) IS(notices) IS(stacks) IS(tickets) IS(loads) IS(disks) map;
+        IS(spares) IS(notices) IS(stacks) IS(tickets) IS(loads) IS(disks) IS(task_keys)
+            IS(task_array) map;
 }
 
 void sim_add_slice(uint64_t *entry, int kind, uint64_t weight, uint64_t time, uint64_t count)

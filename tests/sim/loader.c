@@ -2,8 +2,8 @@
 #include "counters/bpf/loader.h"
 
 #include "counters/bpf/traits.h"
-#include "host.h"
 #include "maps.h"
+#include "watch.h"
 
 static hook_notice_taker *taker;
 static void *taker_context;
@@ -45,6 +45,11 @@ int hook_load(struct hook *hook, hook_notice_taker *take, void *context, struct 
     make_array(&sim_maps.notices, 2048, sizeof(struct hook_notice));
     sim_map_init(&sim_maps.links, layout->links, sizeof(uint64_t), true);
     sim_map_init(&sim_maps.tasks, layout->tasks, sizeof(struct hook_task), true);
+    /* So few places that the tasks of most scenes are in both maps. */
+    sim_maps.settings->task_sets = watch.model->storage_fails ? 0 : 1;
+    make_array(&sim_maps.task_keys, sim_maps.settings->task_sets, TASK_WAYS * sizeof(uint64_t));
+    make_array(&sim_maps.task_array, sim_maps.task_keys.count * TASK_WAYS + cpus,
+               sizeof(struct hook_task));
     sim_map_init(&sim_maps.stacks, HOOK_STACKS, sizeof(struct hook_stack), true);
     make_array(&sim_maps.tickets, 1 << TICKET_SET_BITS, sizeof(struct ticket_set));
     make_array(&sim_maps.loads, 1 << LOAD_BITS, sizeof(struct disk_load));

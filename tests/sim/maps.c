@@ -44,6 +44,11 @@ int sim_map_put(struct sim_map *map, uint64_t key, const void *value, bool is_ne
 {
     struct sim_item *item = find_item(map, key);
 
+    if (map->values) {
+        ck_assert_uint_lt(key, map->count);
+        memcpy(sim_map_find(map, key), value, map->value_size);
+        return 0;
+    }
     if (item && is_new)
         return -EEXIST;
     if (!item && HASH_COUNT(map->items) == map->count)

@@ -18,7 +18,7 @@ struct sim_map {
 struct sim_maps {
     struct sim_map cpus, entries, pairs, spill, listed, chunks, links, tasks, spares, notices,
         stacks;
-    struct sim_map tickets, loads, disks;
+    struct sim_map task_keys, task_array, tickets, loads, disks;
     struct hook_settings *settings;
     struct hook_globals *globals;
 };

@@ -20,6 +20,8 @@
 #define LEAST_TASKS 65536
 #define MOST_TASKS 262144
 #define TASKS_OF_A_CPU 4096
+/* Its array has one place for this many of those. */
+#define TASKS_FOR_A_PLACE 16
 
 #define CACHE_LINE 128
 
@@ -147,6 +149,7 @@ static void size_maps(struct hook_layout *layout, const struct engine_env *env)
     settings->listed = reviews ? MAX(LISTED_OF_ALL_CPUS / cpus, LEAST_LISTED) : 0;
     layout->parts = settings->per_cpu ? cpus : 1;
     layout->tasks = MIN(MAX(TASKS_OF_A_CPU * cpus, LEAST_TASKS), MOST_TASKS);
+    settings->task_sets = layout->tasks / TASKS_FOR_A_PLACE / TASK_WAYS;
     /* Some cgroups count for sums alone, and a spare stays linked until its notice is read. */
     layout->links = 2 * env->options->max_cgroups + 4096 + EXTRA_CGROUPS + 2 * HOOK_SPARE_ROWS;
     /* Rows that are being given back do not count against MaxCgroups. */
@@ -198,6 +201,8 @@ int hook_layout_init(struct hook_layout *layout, const struct engine_env *env, b
         if (env->numbers & NUMBER_BIT(number))
             place_number(settings, number);
     place_classes(layout);
+    if (settings->classes & CLASS_BIT(CAUSES))
+        place_number(settings, PLACE_HELD);
     settings->names_processes = env->numbers && settings->classes & CLASS_BIT(WAITS);
     if (row->read_times && budget < 1) {
         settings->budget = (__u32)MAX(budget * (1 << BUDGET_BITS), 1);

@@ -73,6 +73,9 @@ static void size_maps(const struct hook_layout *layout, struct hook_bpf *skeleto
     size_map(skeleton->maps.chunks, layout->chunks, 0);
     size_map(skeleton->maps.links, layout->links, 0);
     size_map(skeleton->maps.tasks, layout->tasks, 0);
+    size_map(skeleton->maps.task_keys, settings->task_sets, TASK_WAYS * sizeof(__u64));
+    size_map(skeleton->maps.task_array, (size_t)settings->task_sets * TASK_WAYS + cpus,
+             sizeof(struct hook_task));
     size_map(skeleton->maps.listed, cpus * settings->listed, 0);
     size_map(skeleton->maps.counters, cpus * settings->readers, 0);
     size_map(skeleton->maps.cpus, cpus, layout->state_size);

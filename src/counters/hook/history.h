@@ -16,6 +16,8 @@
  * that the victim has waited since the last flush, or that share of the debt if it is more. */
 #define MOST_MOMENTS 64
 #define DEBT_MOMENTS 32
+/* One moment of a victim's short waits stands for this much of them. */
+#define HELD_TIME 128000ULL
 
 static __always_inline void append_run(struct history_level *level, __u64 holder, __u64 end)
 {
@@ -151,7 +153,7 @@ static long walk_step(__u32 round, struct walk_context *context)
     if (!there || !span)
         return 1;
     __u64 moment = wait->cursor - 1 - (length * (next_random(context->state) >> 16) >> 16);
-    __u64 holder = holder_at(&there->history, wait, moment);
+    __u64 holder = wait->holder = holder_at(&there->history, wait, moment);
     length = length ?: span - less(wait->cursor, wait->walk.from);
     wait->cursor = wait->walk.from + span - length;
 
@@ -195,25 +197,43 @@ static __always_inline void blame_window(struct walk_context *context,
         add_wait(wait, NUMBER_WAIT_UNEXPLAINED, 0, wait->walk.time);
 }
 
-/* For a wait of the running task on this CPU, whose entry this is. Most lie within one run, of its
- * own row or the last. Returns whether it was one of those. */
-static __always_inline bool blame_quickly(struct hook_cpu *state, __u32 cpu, __u64 *entry,
-                                          __u64 from, __u64 to)
+/* Whether a wait that spans several runs may go to whoever was found for an earlier one. */
+static __always_inline bool may_hold(const struct hook_cpu *state, __u64 from, __u64 to)
+{
+    return to - from < HELD_TIME && state->effort.paid_until > to + DEBT_MOMENTS * HELD_TIME;
+}
+
+/* Gives the holder to blame for a wait of the running task, whose entry this is, or ALL if that
+ * takes a walk. Most waits lie within one run, of their own row or the last. Of the short ones that
+ * do not, a CPU in debt walks each with a chance by which it stands for just its own share. The
+ * entry then holds the complement of what was found. */
+static __always_inline __u64 known_holder(struct hook_cpu *state, const __u64 *entry, __u64 from,
+                                          __u64 to)
 {
     const struct history_level *level = &state->history.levels[0];
-    __u64 victim = state->running.handle, culprit = state->history.holder;
 
-    if (from < RUN(level, 0)->end) {
-        if (to > RUN(level, 0)->end || from < RUN(level, 1)->end)
-            return false;
-        culprit = RUN(level, 0)->holder;
-    }
+    if (from >= RUN(level, 0)->end)
+        return state->history.holder;
+    if (to <= RUN(level, 0)->end && from >= RUN(level, 1)->end)
+        return RUN(level, 0)->holder;
+    if (!may_hold(state, from, to) ||
+        next_random(state) * (HELD_TIME + to - from) >> 32 < to - from)
+        return ALL;
+    return ~entry[INDEX_OF(PLACE_HELD)];
+}
+
+/* Returns false, and does nothing, if that needs a new pair. */
+static __always_inline bool blame_quickly(struct hook_cpu *state, __u32 cpu, __u64 *entry,
+                                          __u64 culprit, __u64 time)
+{
+    __u64 victim = state->running.handle;
+
     if (culprit == victim) {
-        add(entry, NUMBER_WAIT_SELF, to - from);
+        add(entry, NUMBER_WAIT_SELF, time);
         return true;
     }
     if (culprit == HANDLE_IDLE) {
-        add(entry, NUMBER_WAIT_IDLE, to - from);
+        add(entry, NUMBER_WAIT_IDLE, time);
         return true;
     }
     __u32 index = place_of(victim, culprit, NUMBER_WAIT_OTHERS, cpu);
@@ -223,6 +243,6 @@ static __always_inline bool blame_quickly(struct hook_cpu *state, __u32 cpu, __u
     if (!pair || state->adds_pair ||
         ((pair->victim ^ victim) | (pair->culprit ^ culprit) | (pair->number ^ NUMBER_WAIT_OTHERS)))
         return false;
-    pair->time += to - from;
+    pair->time += time;
     return true;
 }

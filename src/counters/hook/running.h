@@ -119,10 +119,9 @@ static __always_inline void book_task(struct hook_cpu *state, __u32 cpu, __u64 *
 static __always_inline struct hook_task *accounts_of(struct hook_cpu *state, __u32 cpu,
                                                      struct task_struct *task, bool has_moved)
 {
-    struct hook_task *booked =
-        task->pid ? open_running(&state->running, task) : &state->running.accounts;
+    struct hook_task *booked = open_running(&state->running, cpu, task);
 
-    if (state->running.task == (__u64)task)
+    if (!booked || state->running.task == (__u64)task)
         return booked;
     if (!task->pid && open_entry(state, cpu))
         charge_devices(cpu, ROW_IDLE, bpf_ktime_get_ns(), true);
@@ -137,7 +136,7 @@ static __always_inline __u64 *charge_running(struct hook_cpu *state, __u32 cpu,
                                              const struct task_struct *task,
                                              struct hook_task *booked, __u64 ahead)
 {
-    __u64 *entry = open_entry(state, cpu);
+    __u64 *entry = booked ? open_entry(state, cpu) : NULL;
 
     if (entry && task->pid)
         book_task(state, cpu, entry, task, booked, ahead);

@@ -24,6 +24,7 @@
 #define STACK_DEPTH 24
 #define HOOK_THROTTLINGS 128
 #define HOOK_VICTIMS 512
+#define TASK_WAYS 4
 #define HISTORY_LEVELS 10
 #define HISTORY_RUNS 128
 
@@ -52,9 +53,10 @@ enum {
  * there is no true sample. */
 #define STANDS_FOR(weight) (16 * ((weight)-1) + 1)
 
-/* What has a place in an entry: the numbers, and these for sampling. */
+/* What has a place in an entry: the numbers, one for blame, and the rest for sampling. */
 enum {
-    PLACE_TIME = NUMBER_COUNT,
+    PLACE_HELD = NUMBER_COUNT, /* see known_holder() */
+    PLACE_TIME,
     PLACE_UNREAD_TIME,
     PLACE_SHORT_SLICES,
     PLACE_LONG_SLICES = PLACE_SHORT_SLICES + SLICES_NUMBERS,
@@ -102,7 +104,8 @@ struct hook_settings {
     __u32 width;   /* of an entry */
     __u32 pairs;   /* in a bank: a power of two, or 0 */
     __u32 listed;  /* tasks in a CPU's list */
-    __u32 budget;  /* for reading devices; 0 if they are always read */
+    __u32 task_sets;
+    __u32 budget; /* for reading devices; 0 if they are always read */
     __u32 first_reader, memory_readers, readers; /* those of devices come last */
     __u8 cgroup_v1, per_cpu;
     __u8 hybrid;     /* some counters are not open on every CPU */
@@ -189,7 +192,10 @@ struct hook_task {
         __u8 is_asked;    /* user space has been asked to have it copied */
         __u8 is_for_fuse; /* it is that sleep */
     } stall;
+    __u64 unused[4]; /* so that no two share a cache line */
 };
+
+_Static_assert(sizeof(struct hook_task) % 64 == 0, "whole cache lines");
 
 struct hook_stack {
     __u64 addresses[STACK_DEPTH];
@@ -280,7 +286,7 @@ struct hook_wait {
     struct blame_window {
         __u64 from, to, time; /* the time is spread evenly over the window */
     } windows[2], walk;
-    __u64 cursor, stride;
+    __u64 cursor, stride, holder;
     struct hook_pair pair;
 };
 
@@ -360,6 +366,7 @@ struct hook_cpu {
 /* Of all CPUs together. */
 struct hook_globals {
     __u64 began_at; /* the monotonic time of the first flush */
+    __u64 address;  /* its own; see key_of() */
     __u64 notices_lost;
     __u64 has_overflowed[2]; /* each bank, since user space has emptied its overflows */
     /* What to add to the monotonic clock for the run queues' at least, and when that was seen. */

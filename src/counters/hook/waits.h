@@ -163,17 +163,27 @@ static __always_inline void book_arrival(struct hook_cpu *state, __u32 cpu, __u6
         return;
     }
     bool is_limited = may_be_throttled(state, task, booked, to - time);
-    if (!time || (!is_limited && task->policy != POLICY_IDLE &&
-                  !(HAS(PROXY_EXECUTION) && booked->mark.is_donor) &&
-                  blame_quickly(state, cpu, entry, to - time, to)))
+    bool is_plain = !is_limited && task->policy != POLICY_IDLE &&
+                    !(HAS(PROXY_EXECUTION) && booked->mark.is_donor);
+    if (!time)
+        return;
+    __u64 holder = is_plain ? known_holder(state, entry, to - time, to) : ALL;
+    if (holder != ALL && blame_quickly(state, cpu, entry, holder, time))
         return;
 
     struct hook_wait *wait = &state->waits[WAIT_OF_RUNNING];
     wait->victim = state->running.handle;
     wait->from = to - time;
     wait->cpu = cpu;
+    if (holder != ALL) {
+        add_wait(wait, cause_of(wait->victim, holder), holder, time);
+        return;
+    }
+    bool holds = is_plain && may_hold(state, to - time, to);
     describe_arrival(wait, task, booked, is_limited);
     book_wait(wait, is_limited);
+    if (holds)
+        entry[INDEX_OF(PLACE_HELD)] = ~wait->holder;
 }
 
 /* Marks the running task for its next wait. */

@@ -19,9 +19,10 @@ static __always_inline bool follow_writer(struct task_struct *writer, bool has_m
         struct hook_task *booked = accounts_of(state, cpu, writer, has_moved);
         __u64 *entry = charge_running(state, cpu, writer, booked, 0);
 
-        if (entry)
+        if (entry) {
             start_running(state, cpu, entry, writer, false);
-        booked->cgroup_id = state->running.cgroup_id;
+            booked->cgroup_id = state->running.cgroup_id;
+        }
     }
     __sync_fetch_and_add(&state->running.busy, -1);
     return is_alone;
