@@ -10,11 +10,13 @@ from pathlib import Path
 
 import daemon_cost
 import feature_cost
+import hook_profile
 import monitors
+import other_build
 import own_cost
 import workload_cost
 
-PARTS = ["workload", "own", "daemon", "features", "disk", "since"]
+PARTS = ["workload", "own", "daemon", "features", "hook", "disk", "since"]
 
 
 def describe_machine() -> None:
@@ -33,14 +35,17 @@ def main() -> None:
     parser.add_argument("--only", choices=PARTS, help="which cost to measure")
     parser.add_argument("--quick", action="store_true", help="1,000 cgroups and four events alone")
     parser.add_argument("--rounds", type=int, default=5, help="of the base case; default: 5")
-    parser.add_argument("--against", help="another build of collectd-perf, to time beside this one")
+    parser.add_argument(
+        "--against", type=Path, help="compare with the build in that folder instead"
+    )
     arguments = parser.parse_args()
-    if arguments.against:
-        os.environ["OTHER_BUILD"] = arguments.against
 
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     describe_machine()
+    if arguments.against:
+        other_build.run(arguments.against.resolve(), arguments.rounds)
+        return
     parts = [arguments.only] if arguments.only else PARTS[: 3 if arguments.quick else None]
     if "workload" in parts:
         workload_cost.run(arguments.rounds, arguments.quick)
@@ -50,6 +55,8 @@ def main() -> None:
         daemon_cost.run(arguments.rounds, arguments.quick)
     if "features" in parts:
         feature_cost.run()
+    if "hook" in parts:
+        hook_profile.run(arguments.rounds)
     for script in ("disk", "since"):
         if script in parts:
             subprocess.run([Path(__file__).with_name(script)], check=True)

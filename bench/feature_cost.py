@@ -12,7 +12,7 @@ from typing import Callable
 
 import monitors
 from monitors import COMMAND, PLUGIN, Job
-from rig import TARGET_HEAD, Tree, background_load, print_table, target_row
+from rig import TARGET_HEAD, Tree, busy_load, print_table, target_row
 
 SIZES = (100, 10000)
 INTERVALS = 3
@@ -77,8 +77,7 @@ def run() -> None:
     costs: dict[str, list[float]] = {name: [] for name in FEATURES}
     for count in SIZES:
         interval = 1.0 if count > 1000 else 0.25
-        period = round(900 * interval)  # so that each cgroup runs in each interval
-        with Tree(count, 4) as tree, background_load("busy", period, folders=tree.folders):
+        with Tree(count, 4) as tree, busy_load(tree.folders, interval):
             for name, measure in FEATURES.items():
                 costs[name].append(1000 * measure(Job(tree, (), True, interval=interval)))
     rows = [[name, *(f"{cost:.2f}" for cost in each)] for name, each in costs.items()]

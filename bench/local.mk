@@ -21,4 +21,5 @@ EXTRA_DIST += bench/redis-waits
 EXTRA_DIST += bench/resolve bench/resolve.py
 EXTRA_DIST += bench/budget bench/budget.py
 EXTRA_DIST += bench/disk bench/postgres-stalls
+EXTRA_DIST += bench/hook_profile.py bench/other_build.py
 EXTRA_DIST += bench/daemon_cost.py bench/prometheus bench/since

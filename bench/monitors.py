@@ -20,7 +20,6 @@ COMMAND = BUILD / "collectd-perf"
 
 OURS = "bpf"
 OURS_DIRECT = "direct"
-OTHER_BUILD = "the other build"
 PEER_BPF = "perf --bpf-counters"
 PEER_DIRECT = "perf --for-each-cgroup"
 RUNQLAT = "runqlat"
@@ -78,6 +77,7 @@ class Job:
     interval: float = 0.25
     max_overhead: int | None = None
     plugin_options: tuple[str, ...] = ()
+    build: Path = BUILD
 
     def peer_groups(self) -> Groups:
         return (SOFTWARE,) * self.default + self.groups
@@ -89,9 +89,9 @@ class Job:
         if self.default and not self.groups:
             return None
         groups, named = default_set() if self.default else ((), [])
-        one, other = (name.replace("-", "\\-") for name in self.events()[:2])
+        names = [name.replace("-", "\\-") for name in self.events()]
         metrics = [
-            {"name": f"m{n}", "expr": f"({one} + {n} * {other}) / duration_time"}
+            {"name": f"m{n}", "expr": f"({names[0]} + {n} * {names[1]}) / duration_time"}
             for n in range(self.metrics)
         ]
         return json.dumps({"core": {"events": groups + self.groups}, "metrics": [*named, *metrics]})
@@ -107,7 +107,7 @@ class Job:
 
 
 def our_command(monitor: str, job: Job) -> list[str]:
-    program = os.environ["OTHER_BUILD"] if monitor == OTHER_BUILD else str(COMMAND)
+    program = str(job.build / COMMAND.name)
     document = job.document()
     return [
         *(program, "stat", "--csv", "--interval", str(job.interval), *job.selection()),
@@ -148,7 +148,7 @@ def collectd_command(monitor: str, job: Job, folder: Path) -> list[str]:
     name, built = (
         ("constants", "bench-constants.so") if monitor == CONSTANTS else ("perf", "perf.so")
     )
-    (folder / f"{name}.so").write_bytes((BUILD / built).read_bytes())
+    (folder / f"{name}.so").write_bytes((job.build / built).read_bytes())
     (folder / "perf.json").write_text(job.document() or "")
     config = f'ConfigFile "{folder}/perf.json"' if job.document() else ""
     options = "\n".join(job.plugin_options)

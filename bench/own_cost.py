@@ -5,6 +5,7 @@ import tempfile
 import time
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import monitors
 from monitors import (
@@ -18,10 +19,12 @@ from monitors import (
     Job,
 )
 from rig import (
+    BUILD,
     TARGET_HEAD,
     Tree,
     background_load,
     bpf_objects,
+    busy_load,
     print_table,
     ratios,
     spread,
@@ -33,6 +36,7 @@ DAEMONS = [PLUGIN, PLUGIN_DIRECT, CONSTANTS]
 PER_CGROUP = [OURS_DIRECT, PEER_DIRECT, PLUGIN_DIRECT]
 TARGETS = [(OURS, PEER_BPF, 1 / 15), (OURS_DIRECT, PEER_DIRECT, 1 / 6)]
 SHARES = [(OURS, PEER_BPF), (OURS_DIRECT, PEER_DIRECT), (PLUGIN, CONSTANTS)]
+LARGE_HOST = "kernel memory in MB, 256 CPUs, 4,096 cgroups, default set"
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,7 @@ Costs = dict[str, list[float]]
 
 def start_load(stack: ExitStack, case: Case, tree: Tree, interval: float) -> None:
     busy = tree.folders if case.load == "all busy" else tree.leaves[:5]
-    stack.enter_context(background_load("busy", round(900 * interval), folders=busy))
+    stack.enter_context(busy_load(busy, interval))
     if case.load == "churning":
         stack.enter_context(background_load("churn", tree.top, 20))
 
@@ -137,15 +141,15 @@ def footprint(name: str, job: Job) -> list[float]:
         return [monitor.resident_bytes() / 1e6, kernel / 1e6, monitor.descriptors()]
 
 
-def kernel_memory_of_large_host() -> list[str]:
-    """The maps are sized by the list of possible CPUs, which a mount namespace can replace."""
+def kernel_memory_of_large_host(build: Path = BUILD) -> float:
+    """In MB. The maps are sized by the list of possible CPUs, which a mount namespace can replace."""
     with Tree(4096, 4) as tree, tempfile.NamedTemporaryFile("w") as possible:
         print("0-255", file=possible, flush=True)
         mount = f'mount --bind {possible.name} /sys/devices/system/cpu/possible && exec "$@"'
-        job, objects = Job(tree, groups=(), default=True), bpf_bytes()
+        job, objects = Job(tree, groups=(), default=True, build=build), bpf_bytes()
         with monitors.run_monitor(OURS, job, under=["unshare", "-m", "sh", "-c", mount, "sh"]):
             size = sum(size for key, size in bpf_bytes().items() if key not in objects)
-    return target_row("kernel memory in MB, 256 CPUs, 4,096 cgroups, default set", [size / 1e6], 64)
+    return size / 1e6
 
 
 def run_footprints(cases: list[Case], rounds: int) -> list[list[str]]:
@@ -228,5 +232,5 @@ def run(rounds: int, quick: bool) -> None:
         if a in results[BASE]
     ]
     targets += run_footprints([BASE] if quick else [BY_COUNT[0], *BY_COUNT[2:]], rounds)
-    targets.append(kernel_memory_of_large_host())
+    targets.append(target_row(LARGE_HOST, [kernel_memory_of_large_host()], 64))
     print_table("Targets for the monitor", [TARGET_HEAD, *targets, *growth_rows(results)])

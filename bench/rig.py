@@ -9,7 +9,7 @@ import subprocess
 import time
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Iterator, Sequence
+from typing import Any, ContextManager, Iterator, Sequence
 
 BUILD = Path(os.environ.get("BUILD", Path(__file__).resolve().parents[1] / "build")).resolve()
 LOAD = BUILD / "bench-load"
@@ -80,6 +80,11 @@ def background_load(*arguments: object, folders: Sequence[Path] = ()) -> Iterato
             yield
         finally:
             load.kill()
+
+
+def busy_load(folders: Sequence[Path], interval: float) -> ContextManager[None]:
+    """Each of the cgroups runs in each interval."""
+    return background_load("busy", round(900 * interval), folders=folders)
 
 
 def bpf_objects(kind: str) -> Any:

@@ -14,7 +14,6 @@ import monitors
 import sampling_error
 from monitors import (
     OFFCPUTIME,
-    OTHER_BUILD,
     OURS,
     OURS_DIRECT,
     PEER_BPF,
@@ -144,13 +143,16 @@ def default_set_loads(tree: Tree) -> Loads:
     }
 
 
+def loads_of_one_cpu(tree: Tree) -> Loads:
+    return {name: load for name, load in default_set_loads(tree).items() if name != IDLE}
+
+
 def run_default_set(tree: Tree, loads: Loads, rounds: int, direct: bool) -> list[list[str]]:
     job = Job(tree, groups=(), default=True, interval=0.5)
     # The plugin judges, for which the hook keeps more than the default set of the command.
     targeted = [Contender(name, job) for name in (PLUGIN, PEER_BPF, RUNQLAT, OFFCPUTIME)]
     ours, peer, runqlat, offcputime = targeted
     others = [OURS] + [OURS_DIRECT, PEER_DIRECT] * (direct and job.fits_direct())
-    others += [OTHER_BUILD] * ("OTHER_BUILD" in os.environ)
     times = measure(loads, [*targeted, *(Contender(n, job) for n in others)], rounds)
     shape = f"{tree.count:,} cgroups {tree.depth} deep"
     report(times, f"the default set and {shape}")
@@ -204,14 +206,12 @@ def run_more_events(tree: Tree, rounds: int) -> list[list[str]]:
 def run(rounds: int, quick: bool) -> None:
     with Tree(1000, 4) as tree:
         if quick:
-            loads = {k: v for k, v in default_set_loads(tree).items() if k != IDLE}
-            targets = run_default_set(tree, loads, rounds, direct=False)
+            targets = run_default_set(tree, loads_of_one_cpu(tree), rounds, direct=False)
         else:
             targets = run_all_loads(tree, rounds) + run_more_events(tree, rounds)
     targets += [] if quick else sampling_error.run(3)
     # perf counts no cgroup that is more than nine levels down.
     for count, depth in [] if quick else [(10, 1), (1000, 1), (1000, 8), (10000, 4)]:
         with Tree(count, depth) as tree:
-            loads = {k: v for k, v in default_set_loads(tree).items() if k != IDLE}
-            targets += run_default_set(tree, loads, min(rounds, 3), direct=False)
+            targets += run_default_set(tree, loads_of_one_cpu(tree), min(rounds, 3), direct=False)
     print_table("Targets for the workload", [TARGET_HEAD, *targets])
