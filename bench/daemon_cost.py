@@ -6,7 +6,7 @@ import tempfile
 import time
 from contextlib import ExitStack
 
-from monitors import PLUGIN, Job, cpu_seconds, run_monitor
+from monitors import CONSTANTS, PLUGIN, Job, cpu_seconds, run_monitor
 from rig import TARGET_HEAD, Tree, background_load, print_table, ratios, spread, target_row
 
 INTERVAL = 10
@@ -14,15 +14,16 @@ SLEEPERS = 10_000
 BASE = f"{SLEEPERS:,} sleeping threads"
 QUIET = f"{BASE}, Incidents false"
 EMPTY = "no sleeping threads"
+FLOOR = "a plugin that only sends as many constants"
 FEW, MANY = 100, 1000
 ATOP = "atop -w, each second"
 
 
-def daemon_cost(tree: Tree, *option_sets: tuple[str, ...]) -> list[float]:
+def daemon_cost(tree: Tree, *option_sets: tuple[str, ...], name: str = PLUGIN) -> list[float]:
     """Milliseconds a second. The daemons run side by side, so they meet the same load."""
     with ExitStack() as stack:
         jobs = [Job(tree, (), True, interval=INTERVAL, plugin_options=each) for each in option_sets]
-        daemons = [stack.enter_context(run_monitor(PLUGIN, job)) for job in jobs]
+        daemons = [stack.enter_context(run_monitor(name, job)) for job in jobs]
         # The first values that the cache sees cost more than later ones.
         time.sleep(INTERVAL)
         before = [cpu_seconds(daemon.pid) for daemon in daemons]
@@ -48,7 +49,7 @@ def atop_cost(seconds: int = 4) -> float:
 
 
 def one_round(tree: Tree, quick: bool) -> dict[str, float]:
-    costs = {EMPTY: daemon_cost(tree, ())[0]}
+    costs = {EMPTY: daemon_cost(tree, ())[0], FLOOR: daemon_cost(tree, (), name=CONSTANTS)[0]}
     with background_load("sleep", SLEEPERS // len(tree.leaves[:100]), folders=tree.leaves[:100]):
         costs[BASE], costs[QUIET] = daemon_cost(tree, (), ("Incidents false",))
         costs[ATOP] = atop_cost()

@@ -20,8 +20,8 @@
 #define LEAST_TASKS 65536
 #define MOST_TASKS 262144
 #define TASKS_OF_A_CPU 4096
-/* Its array has one place for this many of those. */
-#define TASKS_FOR_A_PLACE 16
+/* So many of them find a place in its array. */
+#define TASK_PLACES 4096
 
 #define CACHE_LINE 128
 
@@ -149,7 +149,7 @@ static void size_maps(struct hook_layout *layout, const struct engine_env *env)
     settings->listed = reviews ? MAX(LISTED_OF_ALL_CPUS / cpus, LEAST_LISTED) : 0;
     layout->parts = settings->per_cpu ? cpus : 1;
     layout->tasks = MIN(MAX(TASKS_OF_A_CPU * cpus, LEAST_TASKS), MOST_TASKS);
-    settings->task_sets = layout->tasks / TASKS_FOR_A_PLACE / TASK_WAYS;
+    settings->task_sets = TASK_PLACES * (cpus > MANY_CPUS ? 2 : 1) / TASK_WAYS;
     /* Some cgroups count for sums alone, and a spare stays linked until its notice is read. */
     layout->links = 2 * env->options->max_cgroups + 4096 + EXTRA_CGROUPS + 2 * HOOK_SPARE_ROWS;
     /* Rows that are being given back do not count against MaxCgroups. */
