@@ -96,19 +96,44 @@ static __always_inline __u64 cache_tag(const struct hook_cpu *state, __u64 id)
     return hash_of(id, 64) + state->orders.epoch;
 }
 
-/* For any program. The tag in the cache is mixed with the handle, so that one which was written
- * only in part fits nothing. */
+/* Ids come at even steps, some of which one multiplication would map to few places. */
+static __always_inline volatile struct cached_handle *cache_set(struct hook_cpu *state, __u64 id)
+{
+    return state->cache[hash_of(hash_of(id, 32), HOOK_CACHE_BITS)];
+}
+
+/* Gives 0 if it is not there. The tag in the cache is mixed with the handle, so that one which was
+ * written only in part fits nothing. */
+static __always_inline __u64 cached_handle(struct hook_cpu *state, __u64 id)
+{
+    volatile struct cached_handle *set = cache_set(state, id);
+
+#pragma unroll
+    for (int way = 0; way < HOOK_CACHE_WAYS; way++) {
+        __u64 handle = set[way].handle;
+
+        if ((set[way].tag ^ handle) == cache_tag(state, id))
+            return handle;
+    }
+    return 0;
+}
+
+/* For any program. */
 static __always_inline __u64 handle_with_id(struct hook_cpu *state, struct cgroup *cgroup, __u64 id,
                                             bool is_known)
 {
-    __u64 tag = cache_tag(state, id);
-    volatile struct cached_handle *cached = &state->cache[hash_of(id, HOOK_CACHE_BITS)];
-    __u64 handle = cached->handle;
+    __u64 handle = cached_handle(state, id);
 
-    if ((cached->tag ^ handle) == tag && state->is_active)
+    if (handle && state->is_active)
         return handle;
-    cached->handle = handle = find_handle(cgroup, is_known);
-    cached->tag = tag ^ handle;
+    __u64 tag = cache_tag(state, id);
+    volatile struct cached_handle *set = cache_set(state, id);
+
+#pragma unroll
+    for (int way = HOOK_CACHE_WAYS - 1; way; way--)
+        set[way] = set[way - 1];
+    set->handle = handle = find_handle(cgroup, is_known);
+    set->tag = tag ^ handle;
     return handle;
 }
 
@@ -120,10 +145,10 @@ static __always_inline __u64 handle_of(struct hook_cpu *state, struct cgroup *cg
 /* For a cgroup of which only the id is left. */
 static __always_inline __u64 handle_by_id(struct hook_cpu *state, __u64 id)
 {
-    struct cached_handle *cached = &state->cache[hash_of(id, HOOK_CACHE_BITS)];
+    __u64 cached = cached_handle(state, id);
 
-    if ((cached->tag ^ cached->handle) == cache_tag(state, id))
-        return cached->handle;
+    if (cached)
+        return cached;
     __u64 *handle = bpf_map_lookup_elem(&links, &id);
     return handle ? *handle : HANDLE_ROOT;
 }

@@ -14,7 +14,8 @@
 #define HOOK_MAX_READERS (4 * HOOK_MAX_COUNTERS)
 #define HOOK_CHUNK_ROWS 256 /* overflows come in chunks, added as cgroups need them */
 #define HOOK_SPARE_ROWS 256 /* kept ready for cgroups that are about to be made */
-#define HOOK_CACHE_BITS 10
+#define HOOK_CACHE_BITS 9
+#define HOOK_CACHE_WAYS 2
 #define HOOK_NAME_SIZE 260 /* NAME_MAX, and enough to see that a name is longer */
 #define HOOK_PACES 256
 #define HOOK_SPILLS 8192
@@ -359,7 +360,7 @@ struct hook_cpu {
     struct hook_sampling sampling;
     struct cached_handle {
         __u64 tag, handle;
-    } cache[1 << HOOK_CACHE_BITS];
+    } cache[1 << HOOK_CACHE_BITS][HOOK_CACHE_WAYS];
     struct hook_reader readers[];
 };
 
