@@ -142,7 +142,7 @@ def footprint(name: str, job: Job) -> list[float]:
 
 
 def kernel_memory_of_large_host(build: Path = BUILD) -> float:
-    """In MB. The maps are sized by the list of possible CPUs, which a mount namespace can replace."""
+    """In MB. The list of possible CPUs sizes the maps, and a mount namespace can replace it."""
     with Tree(4096, 4) as tree, tempfile.NamedTemporaryFile("w") as possible:
         print("0-255", file=possible, flush=True)
         mount = f'mount --bind {possible.name} /sys/devices/system/cpu/possible && exec "$@"'

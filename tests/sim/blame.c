@@ -247,6 +247,22 @@ START_TEST(crowds_lose_no_time_and_their_hog_is_named)
 }
 END_TEST
 
+START_TEST(more_cgroups_than_a_bank_holds_lose_nothing)
+{
+    watch_boot(&sim_models[_i], 1, 1);
+    watch.options.max_cgroups = 1000;
+    int crowd = watch_mkdir("crowd");
+    watch_start();
+    watch_take_turns(make_crowd(crowd, 700, 0), 700, 100000, 210 * MILLISECOND);
+    watch_report();
+    for (int member = crowd + 1; member <= crowd + 700; member++) {
+        ck_assert_near(watch_number(member, NUMBER_RUN_TIME), 300000, 0);
+        ck_assert_true(member, NUMBER_WAITS, 0);
+        ck_assert_true(member, NUMBER_WAIT_TIME, 0);
+    }
+}
+END_TEST
+
 /* The history has the last 128 runs, and these two change places 20,000 times in the wait. */
 START_TEST(a_long_wait_among_short_runs_is_shared_fairly)
 {
@@ -364,6 +380,7 @@ TCase *blame_tests(void)
     tcase_add_test(tests, many_small_jobs_count_as_their_parent);
     tcase_add_test(tests, equal_neighbours_have_one_steady_culprit_series_each);
     tcase_add_loop_test(tests, crowds_lose_no_time_and_their_hog_is_named, 0, 2);
+    tcase_add_loop_test(tests, more_cgroups_than_a_bank_holds_lose_nothing, 0, WHOLE_MODELS);
     tcase_add_loop_test(tests, a_long_wait_among_short_runs_is_shared_fairly, 0, 10);
     tcase_add_loop_test(tests, short_waits_in_a_ring_are_shared_fairly, 0, 12);
     tcase_add_loop_test(tests, a_wait_is_blamed_on_each_cpu_that_it_was_on, 0, WHOLE_MODELS);

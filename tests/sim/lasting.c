@@ -90,13 +90,21 @@ START_TEST(a_real_time_task_that_never_runs_shows)
 }
 END_TEST
 
-static uint64_t calls_of_a_read(int sleepers)
+static uint64_t calls_of_a_read(int sleepers, bool have_stalled)
 {
     watch_boot(&sim_models[LINUX_7_3], 2, 1);
     int cgroup = watch_mkdir("threads");
     watch_start();
     for (int i = 0; i < sleepers; i++) {
-        sim_switch(1, watch_spawn(cgroup, 0, 1), SIM_ASLEEP);
+        int task = watch_spawn(cgroup, 0, 1);
+
+        sim_switch(1, task, SIM_ASLEEP);
+        if (have_stalled) {
+            sim_stall(task, SITE_READ);
+            sim_switch(1, SIM_IDLE, SIM_ASLEEP);
+            sim_wake(task, 1);
+            sim_switch(1, task, SIM_ASLEEP);
+        }
         sim_pass(1000);
     }
     sim_switch(1, SIM_IDLE, SIM_ASLEEP);
@@ -110,7 +118,7 @@ static uint64_t calls_of_a_read(int sleepers)
 
 START_TEST(a_read_does_nothing_for_tasks_that_sleep)
 {
-    ck_assert_uint_eq(calls_of_a_read(20000), calls_of_a_read(1));
+    ck_assert_uint_eq(calls_of_a_read(20000, _i), calls_of_a_read(1, _i));
 }
 END_TEST
 
@@ -174,7 +182,7 @@ TCase *lasting_tests(void)
     tcase_add_loop_test(tests, a_task_outside_the_pid_namespace_shows_too, 0, WHOLE_MODELS);
     tcase_add_loop_test(tests, a_task_that_stays_throttled_shows_at_each_read, 0, 2 * WHOLE_MODELS);
     tcase_add_loop_test(tests, a_real_time_task_that_never_runs_shows, 0, WHOLE_MODELS);
-    tcase_add_test(tests, a_read_does_nothing_for_tasks_that_sleep);
+    tcase_add_loop_test(tests, a_read_does_nothing_for_tasks_that_sleep, 0, 2);
     tcase_add_test(tests, a_spinner_on_a_tickless_cpu_runs_steadily);
     tcase_add_loop_test(tests, a_sleep_that_the_kernel_times_is_no_wait, LINUX_6_12, WHOLE_MODELS);
     return tests;
