@@ -19,11 +19,14 @@ FEW, MANY = 100, 1000
 ATOP = "atop -w, each second"
 
 
-def daemon_cost(tree: Tree, *option_sets: tuple[str, ...], name: str = PLUGIN) -> list[float]:
-    """Milliseconds a second. The daemons run side by side, so they meet the same load."""
+def daemon_cost(tree: Tree, *others: tuple[str, ...]) -> list[float]:
+    """Milliseconds a second, for the plugin and for each other monitor with its options. The
+    daemons run side by side, so they meet the same load."""
     with ExitStack() as stack:
-        jobs = [Job(tree, (), True, interval=INTERVAL, plugin_options=each) for each in option_sets]
-        daemons = [stack.enter_context(run_monitor(name, job)) for job in jobs]
+        daemons = []
+        for name, *options in (PLUGIN,), *others:
+            job = Job(tree, (), True, interval=INTERVAL, plugin_options=tuple(options))
+            daemons.append(stack.enter_context(run_monitor(name, job)))
         # The first values that the cache sees cost more than later ones.
         time.sleep(INTERVAL)
         before = [cpu_seconds(daemon.pid) for daemon in daemons]
@@ -49,13 +52,13 @@ def atop_cost(seconds: int = 4) -> float:
 
 
 def one_round(tree: Tree, quick: bool) -> dict[str, float]:
-    costs = {EMPTY: daemon_cost(tree, ())[0], FLOOR: daemon_cost(tree, (), name=CONSTANTS)[0]}
+    costs = dict(zip((EMPTY, FLOOR), daemon_cost(tree, (CONSTANTS,))))
     with background_load("sleep", SLEEPERS // len(tree.leaves[:100]), folders=tree.leaves[:100]):
-        costs[BASE], costs[QUIET] = daemon_cost(tree, (), ("Incidents false",))
+        costs[BASE], costs[QUIET] = daemon_cost(tree, (PLUGIN, "Incidents false"))
         costs[ATOP] = atop_cost()
     for count in [] if quick else [FEW, MANY]:
         with background_load("spin", max(os.sched_getaffinity(0)), folders=tree.folders[:count]):
-            costs[f"{count:,} runnable threads"] = daemon_cost(tree, ())[0]
+            costs[f"{count:,} runnable threads"] = daemon_cost(tree)[0]
     return costs
 
 
