@@ -263,6 +263,67 @@ START_TEST(nobody_is_blamed_when_the_storage_slows_down)
 }
 END_TEST
 
+/* It has many requests in flight then, and with its pauses it nearly keeps its pace. */
+START_TEST(a_neighbour_with_many_threads_is_not_blamed_when_the_storage_slows_down)
+{
+    static const uint64_t pauses[] = {0, 1, 4, 16}, halves[] = {3, 4, 6, 8, 16};
+
+    for (uint64_t seed = 0; seed < 40; seed++) {
+        struct sim_disk disk = roomy[_i];
+        uint64_t pause = pauses[seed / 2 % 4] * disk.service;
+
+        set_up(disk, seed);
+        watch_start();
+        sim_start_load((struct sim_load){0, victim, 1, .pause = pause});
+        if (seed % 2)
+            measure(200 * disk.service);
+        sim_start_load((struct sim_load){0, first, seed % 3 ? 32 : 16, .pause = pause});
+        measure(500 * (disk.service + pause) + SECOND / 4);
+
+        uint64_t time = truth(NUMBER_DISK_TIME), blamed = behind(first);
+        disk.service = disk.service * halves[seed / 8] / 2;
+        sim_change_disk(0, disk);
+        measure(300 * (disk.service + pause));
+        ck_assert_near(behind(first), blamed, (truth(NUMBER_DISK_TIME) - time) / 10);
+    }
+}
+END_TEST
+
+/* It had used up to all of the disk without delay, so it can hardly get faster. */
+START_TEST(a_busy_neighbour_is_blamed_once_it_deepens_its_queue)
+{
+    for (uint64_t seed = 0; seed < 6; seed++) {
+        struct sim_disk disk = {2L << _i, (seed % 2 ? 2000 : 200) * MICROSECOND, .varies = true};
+        int depth = (int)disk.channels * (2 + (int)seed / 2) / 4;
+
+        set_up(disk, seed);
+        watch_start();
+        sim_start_load((struct sim_load){0, victim, 1, .pause = 10 * disk.service});
+        uint64_t alone = measure(2000 * disk.service);
+        start(first, depth);
+        measure(2000 * disk.service);
+        start(first, 8 * (int)disk.channels);
+        measure(2000 * disk.service);
+        ck_assert_near(behind(first), gain(alone), gain(alone) / 4);
+    }
+}
+END_TEST
+
+/* Only its pace shows the flood, and only some of so many completions are sampled. */
+START_TEST(a_fast_neighbour_is_blamed_once_it_fills_a_fast_disk)
+{
+    set_up((struct sim_disk){32, .service = 100 * MICROSECOND}, (uint64_t)_i);
+    watch_start();
+    start(victim, 1);
+    uint64_t alone = measure(SECOND / 10);
+    sim_start_load((struct sim_load){0, first, 16 + 4 * _i, .pause = 100 * MICROSECOND});
+    measure(SECOND / 4);
+    sim_start_load((struct sim_load){0, first, 200, .pause = 100 * MICROSECOND});
+    measure(SECOND / 2);
+    ck_assert_near(behind(first), gain(alone), gain(alone) / 4);
+}
+END_TEST
+
 START_TEST(a_neighbour_is_blamed_once_its_burst_has_spent_the_budget)
 {
     set_up((struct sim_disk){64, .service = MILLISECOND}, (uint64_t)_i);
@@ -311,6 +372,11 @@ TCase *disk_tests(void)
     tcase_add_loop_test(tests, a_rough_beat_is_not_taken_for_a_limit, 0, SEEDS);
     tcase_add_loop_test(tests, nobody_is_blamed_for_a_hang_or_a_slower_medium, 0, 2);
     tcase_add_loop_test(tests, nobody_is_blamed_when_the_storage_slows_down, 0, ARRAY_COUNT(roomy));
+    tcase_add_loop_test(tests,
+                        a_neighbour_with_many_threads_is_not_blamed_when_the_storage_slows_down, 0,
+                        ARRAY_COUNT(roomy));
+    tcase_add_loop_test(tests, a_busy_neighbour_is_blamed_once_it_deepens_its_queue, 0, 4);
+    tcase_add_loop_test(tests, a_fast_neighbour_is_blamed_once_it_fills_a_fast_disk, 0, 3);
     tcase_add_loop_test(tests, a_neighbour_is_blamed_once_its_burst_has_spent_the_budget, 0, 2);
     tcase_add_loop_test(tests, a_harmless_neighbour_is_blamed_once_it_floods, 0,
                         ARRAY_COUNT(limited));

@@ -354,8 +354,9 @@ struct hook_cpu {
     struct hook_wait waits[WAIT_PLACES];
     struct hook_effort effort;
     __u64 submitted;              /* requests, as on_request counts them */
-    struct completion completion; /* this and the next are on_completion's */
+    struct completion completion; /* this and the next two are on_completion's */
     struct hook_pair disk_pair;
+    __u16 skipped[SKIP_PLACES]; /* completions since this CPU made a turn, by medium */
     struct hook_throttling throttlings[HOOK_THROTTLINGS];
     struct hook_sampling sampling;
     struct cached_handle {

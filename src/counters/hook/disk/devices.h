@@ -14,6 +14,7 @@
 /* No disk takes longer for a small request. */
 #define SLOWEST_ALONE 30000000
 #define ALL_OFF_BEAT 65536ULL
+#define FULL_SPREAD 32768ULL
 /* The owner of a flush, until the request that asked for it completes. */
 #define UNCLAIMED (~0ULL)
 
@@ -137,7 +138,14 @@ static __always_inline __u64 disk_delay(const struct disk *disk, const struct di
     return is_slow ? less(time, time_alone(pace)) : 0;
 }
 
-static __always_inline void disk_learn_load(struct disk *disk, const struct disk_pace *pace,
+/* A queue adds much the same wait to each request, so their times become more alike. Storage that
+ * has slowed keeps its quick and its slow ones. Times that were always alike show neither. */
+static __always_inline bool shows_queue(const struct disk_pace *pace)
+{
+    return pace->calm_spread > FULL_SPREAD / 8 && 2 * pace->spread < pace->calm_spread;
+}
+
+static __always_inline void disk_learn_load(struct disk *disk, struct disk_pace *pace,
                                             const struct completion *done, bool is_slow)
 {
     __u64 now = done->now, time = now - done->start;
@@ -147,17 +155,24 @@ static __always_inline void disk_learn_load(struct disk *disk, const struct disk
     bool is_calm = !is_slow && now > disk->delayed_until && pace->steady < usual_time(pace) &&
                    4 * pace->recent < 5 * pace->steady;
     __u64 key = hash_of(done->owner, 64) + (done->medium << 16) + ((__u64)pace - (__u64)disk);
-    __u64 growth = load_growth(key, now, time, is_calm);
+    __u64 growth = load_growth(key, now, time, disk->skipped, is_calm, shows_queue(pace));
+    __u64 spread =
+        MIN(distance(time, pace->recent) * FULL_SPREAD / (pace->recent + 1), FULL_SPREAD);
 
+    pace->spread = (__u16)moved_toward(pace->spread, spread, 16);
+    if (is_calm)
+        pace->calm_spread = (__u16)moved_toward(pace->calm_spread, spread, 64);
     disk->grown_until = MAX(disk->grown_until, now + growth);
 }
 
-/* Whether the owner of a slow request only suffers with the rest: the device once carried all of
- * its present loads without delay, and shows no limit. */
+/* Whether the owner of a request only suffers with the rest: the device once carried all of its
+ * present loads without delay, and shows no limit. After a mild slowing only some requests are
+ * slow, but their mean is half as long again as its least. */
 static __always_inline bool disk_has_slowed(const struct disk *disk, const struct disk_pace *pace,
-                                            __u64 now)
+                                            __u64 now, bool is_slow)
 {
-    return now >= disk->grown_until && !has_steady_beat(disk, pace);
+    return (is_slow || 4 * pace->steady > 3 * pace->bound) && now >= disk->grown_until &&
+           !has_steady_beat(disk, pace);
 }
 
 static __always_inline void disk_add_turn(struct disk *disk, __u64 owner, __u64 start, __u64 now)

@@ -6,6 +6,7 @@
 #define TICKET_SET_BITS 12
 #define TICKET_WAYS 4
 #define LOAD_BITS 10
+#define SKIP_PLACES 64
 #define MOST_DISKS 4096
 #define DISK_TURNS 128
 #define DISK_SIZES 5
@@ -43,13 +44,15 @@ struct disk_pace {
     __u64 recent, steady; /* over 16 and 128 requests */
     __u64 alone, alone_deviation;
     __u64 bound; /* on the time alone, for as long as that has too few samples */
-    __u32 samples, alone_samples;
+    __u16 samples, alone_samples;
+    __u16 spread, calm_spread; /* how far a time is from `recent`, as a share of that */
 };
 
 struct disk_load {
     __u64 key, completed;
     __u64 period; /* the mean time between its completions, while the device is calm */
-    __s64 lead;
+    __s32 lead;
+    __u32 samples;
 };
 
 struct disk {
@@ -57,6 +60,7 @@ struct disk {
     __u64 completed, overlapped;
     __u64 gap;      /* between completions, while requests overlap */
     __u64 off_beat; /* the share of those gaps that are a fifth off their mean */
+    __u64 skipped;  /* the mean number of completions between two that make a turn */
     __u64 delayed_until, grown_until;
     __u64 latest; /* the number of a turn */
     struct disk_pace paces[DISK_KINDS];

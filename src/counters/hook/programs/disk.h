@@ -82,10 +82,16 @@ __noinline int follow_device(void)
 
     struct disk_pace *pace = done->owner ? disk_pace(disk, done->operation, done->bytes) : NULL;
     bool is_slow = pace && is_delayed(pace, done->now - done->start);
-    if (done->now >= TURN(disk, disk->latest)->end + DISK_GRAIN) {
+    __u16 *skipped = &state->skipped[done->medium % SKIP_PLACES];
+    if (done->now < TURN(disk, disk->latest)->end + DISK_GRAIN) {
+        ++*skipped;
+    } else {
+        disk->skipped = moved_toward(disk->skipped, *skipped * SKIP_UNIT, 16);
+        *skipped = 0;
         if (pace)
             disk_learn_load(disk, pace, done, is_slow);
-        disk_add_turn(disk, is_slow && disk_has_slowed(disk, pace, done->now) ? 0 : done->culprit,
+        disk_add_turn(disk,
+                      pace && disk_has_slowed(disk, pace, done->now, is_slow) ? 0 : done->culprit,
                       done->start, done->now);
     }
     if (!pace || done->start == done->now)
