@@ -25,6 +25,7 @@ def mount(*args):
 def private_mounts():
     """Moves this process to a new mount namespace for a while, and gives mount()."""
     folder = os.getcwd()
+    root = os.open("/", os.O_PATH)
     with open("/proc/self/ns/mnt") as original:
         _call("unshare", CLONE_NEWNS)
         try:
@@ -34,6 +35,10 @@ def private_mounts():
             # setns() refuses while a test's thread shares our working directory.
             _call("unshare", CLONE_FS)
             _call("setns", original.fileno(), CLONE_NEWNS)
+            # It also takes us out of a chroot.
+            os.chdir(root)
+            os.chroot(".")
+            os.close(root)
             os.chdir(folder)
 
 
