@@ -44,15 +44,20 @@ def test_a_known_workload_gives_the_known_value_and_an_idle_one_nothing(
     assert not daemon.complaints
 
 
-def test_the_built_in_set_gives_the_cpu_time_that_the_workload_used(collectd, cgroup, metrics_file):
-    daemon = collectd(MetricsFile=metrics_file, Cgroup=cgroup.pattern)
+def test_the_built_in_set_gives_the_cpu_time_that_the_workload_used(
+    collectd, cgroup, engine, metrics_file
+):
+    """The bpf engine follows the scheduler, which leaves out the stolen time that cpu-clock has."""
+    daemon = collectd(MetricsFile=metrics_file, Engine=engine, Cgroup=cgroup.pattern)
     daemon.watch(cgroup)
     cgroup.run("spin", 300)
     daemon.settle()
     used = dict(daemon.points(f"perf_metric-{cgroup.series}/gauge-cpus_used"))
     seconds = dict(daemon.points(f"perf_metric-{cgroup.series}/gauge-seconds"))
     total = sum(used[time] * seconds[time] for time in used.keys() & seconds.keys())
-    assert total == pytest.approx(daemon.total(cgroup, "cpu-clock") / 1e9, rel=0.01)
+    _, usage = (cgroup.folder / "cpu.stat").read_text().split()[:2]
+    truth = int(usage) / 1e6 if engine == "bpf" else daemon.total(cgroup, "cpu-clock") / 1e9
+    assert total == pytest.approx(truth, rel=0.01)
     assert total >= 0.29
 
 
