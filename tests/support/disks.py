@@ -4,7 +4,6 @@ import functools
 import itertools
 import json
 import mmap
-import os
 import re
 import shutil
 import subprocess
@@ -35,7 +34,7 @@ def lock_fio_in_memory():
     programs = [shutil.which("fio"), shutil.which("sh")]
     libraries = re.findall(r"/\S+(?= \()", subprocess.check_output(["ldd", *programs], text=True))
     maps = []
-    for path in filter(os.path.exists, {*programs, *libraries, "/etc/localtime"}):
+    for path in {*programs, *libraries}:
         with open(path) as file:
             maps.append(mmap.mmap(file.fileno(), 0, mmap.MAP_SHARED | MAP_LOCKED, mmap.PROT_READ))
     return maps
@@ -207,7 +206,8 @@ class Disk:
 class Fio:
     """It joins its cgroups once it has laid out its files, so that they get only the work.
 
-    It keeps looking for a file in TMPDIR, which in a real folder can take a request or a lock.
+    It keeps looking for a file in TMPDIR, and opens its time zone at the end. In a real folder,
+    either can take a request or a lock.
     """
 
     def __init__(self, shell, file, homes, options):
@@ -216,7 +216,7 @@ class Fio:
         words = " ".join(f"--{name}={value}" for name, value in options.items())
         joins = "".join(f"echo $PPID >{home}/cgroup.procs && " for home in homes)
         self.pid = shell.run(
-            f"""cd $(dirname {file}); export TMPDIR=/dev/null
+            f"""cd $(dirname {file}); export TMPDIR=/dev/null TZ=/dev/null
             fio {words} --exec_prerun='{joins}: >{file}.begun' >{file}.log 2>&1 & echo $!"""
         )
         self.is_alive = _is_alive(self.pid)
