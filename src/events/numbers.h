@@ -69,6 +69,8 @@ enum number_class {
       "Time that interrupts took while its tasks were on a CPU")                                   \
     X(STEAL_TIME, "steal-time", TIME, TAKEN, NONE, NEEDS_STATISTICS,                               \
       "Time that the hypervisor took while its tasks were on a CPU")                               \
+    X(RUN_STOLEN, NULL, TIME, TAKEN, NONE, NEEDS_STATISTICS,                                       \
+      "Stolen time that the kernel has left in run-time")                                          \
     X(DISK_REQUESTS, "disk-requests", COUNT, DISK, NONE, NEEDS_DISK, "Requests to block devices")  \
     X(DISK_TIME, "disk-time", TIME, DISK, NONE, NEEDS_DISK,                                        \
       "Time of its block requests, from queueing to completion")                                   \
@@ -122,6 +124,14 @@ struct blame_sides {
 };
 
 extern const struct blame_sides blame_table[BLAME_KIND_COUNT];
+
+/* Run-time without steal, which some kernels leave in it. */
+static inline uint64_t numbers_ran(const uint64_t *numbers)
+{
+    uint64_t ran = numbers[NUMBER_RUN_TIME], stolen = numbers[NUMBER_RUN_STOLEN];
+
+    return ran > stolen ? ran - stolen : 0;
+}
 
 /* Those that a kernel which lacks these traits can give. */
 uint64_t numbers_possible(uint64_t lacks);

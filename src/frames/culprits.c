@@ -20,6 +20,19 @@ struct blame_claims {
     enum culprit_rule rule;
 };
 
+struct culprit_shares culprit_shares_of(const uint64_t *victim, const uint64_t *culprit)
+{
+    double ran = (double)MAX(numbers_ran(culprit), 1), steal = (double)culprit[NUMBER_STEAL_TIME];
+    double stolen = steal / (ran + steal);
+    double interrupted = MIN((double)culprit[NUMBER_IRQ_TIME] / ran,
+                             (double)victim[NUMBER_IRQ_TIME] / (double)MAX(numbers_ran(victim), 1));
+
+    stolen = stolen < LEAST_SHARE ? 0 : stolen;
+    interrupted = interrupted < INTERRUPT_SHARE ? 0 : MIN(interrupted, 1);
+    return (struct culprit_shares){stolen, (1 - stolen) * interrupted,
+                                   (1 - stolen) * (1 - interrupted)};
+}
+
 /* A holder ranks below all that it holds: pods and what is in them, then workloads, namespaces and
  * the other cgroups. In a frame, ancestors come first. */
 static uint64_t rank_of(const struct frame_node *node)
@@ -55,6 +68,25 @@ static const struct frame_node *narrowest_series(const struct frame_node *node)
     return each;
 }
 
+static int add_claim(struct blame_claims *claims, struct frame_node *culprit, uint64_t time)
+{
+    struct blame_claim *claim = ARRAY_APPEND(claims->items, claims->count);
+
+    if (!claim)
+        return -ENOMEM;
+    *claim = (struct blame_claim){{culprit, 0}, NULL, culprit, time, 0};
+    advance(claim, claims->rule);
+    claims->time += time;
+    return 0;
+}
+
+static struct frame_node *root_of(struct frame_node *node)
+{
+    while (node->parent)
+        node = node->parent;
+    return node;
+}
+
 static int gather(struct blame_claims *claims, const struct frame_node *victim,
                   const struct frame_node *member, enum blame_kind kind)
 {
@@ -65,12 +97,14 @@ static int gather(struct blame_claims *claims, const struct frame_node *victim,
         if (pair->kind != kind ||
             (claims->rule != CULPRITS_OF_OWN && frame_holds(victim, pair->culprit)))
             continue;
-        struct blame_claim *claim = ARRAY_APPEND(claims->items, claims->count);
-        if (!claim)
+        double own = kind == BLAME_CPU && claims->rule != CULPRITS_OF_OWN
+                         ? culprit_shares_of(member->own, pair->culprit->own).own
+                         : 1;
+        uint64_t taken = MIN((uint64_t)((1 - own) * (double)pair->time), pair->time);
+
+        if (add_claim(claims, pair->culprit, pair->time - taken) < 0 ||
+            (taken && add_claim(claims, root_of(pair->culprit), taken) < 0))
             return -ENOMEM;
-        *claim = (struct blame_claim){{pair->culprit, 0}, NULL, pair->culprit, pair->time, 0};
-        advance(claim, claims->rule);
-        claims->time += pair->time;
     }
     return 0;
 }

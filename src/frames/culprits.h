@@ -6,6 +6,19 @@
 /* A culprit that holds less than this share of a victim's loss counts in its parent or sum. */
 #define LEAST_CULPRIT_SHARE 0.1
 
+/* What a cause must take to stand out. */
+#define LEAST_SHARE 0.2     /* of the time that a cgroup ran, waited or stalled */
+#define INTERRUPT_SHARE 0.5 /* of its time on a CPU */
+
+/* Whose doing it was that a culprit held a CPU. The three add up to 1. */
+struct culprit_shares {
+    double stolen, interrupted, own;
+};
+
+/* Takes the numbers of both. What the hypervisor took from a culprit is not its doing, and nor are
+ * interrupts that flood its victim too, where they are enough to stand out. */
+struct culprit_shares culprit_shares_of(const uint64_t *victim, const uint64_t *culprit);
+
 struct culprit {
     const struct frame_node *node;
     uint64_t time;
@@ -20,13 +33,14 @@ struct culprit_list {
 
 enum culprit_rule {
     CULPRITS_OF_TOTAL, /* all that the victim holds, behind all that it does not */
-    CULPRITS_OF_OWN,   /* its own tasks, behind all others */
+    CULPRITS_OF_OWN,   /* its own tasks, behind all others, with each pair's time as it is */
     /* The tasks for which it is the narrowest series, behind selected cgroups or else the root. */
     CULPRITS_OF_SERIES,
 };
 
 /* The heaviest first; there are at most eleven, and only the root can hold less than the least
- * share. Their times add up to the victim's loss. Returns 0 or -ENOMEM. */
+ * share. Their times add up to the victim's loss: the root gets what was not a culprit's own doing.
+ * Returns 0 or -ENOMEM. */
 int culprits_find(struct culprit_list *list, const struct frame_node *victim, enum blame_kind kind,
                   enum culprit_rule rule);
 

@@ -42,24 +42,13 @@ static double yielded_share(struct cause_inquiry *inquiry, const struct frame_no
                       (double)MAX(victim->own[NUMBER_WAIT_TIME], 1));
 }
 
-static double share_of_run(const uint64_t *numbers, enum hook_number number)
-{
-    return (double)numbers[number] / (double)MAX(numbers[NUMBER_RUN_TIME], 1);
-}
-
-/* Divides the time behind a culprit among the hypervisor, interrupts and the culprit itself. What
- * the hypervisor took from it is not its doing. Nor are interrupts that flood its victim too. */
 static double share_of(enum cause_kind kind, const uint64_t *victim, const uint64_t *culprit)
 {
-    double stolen = 1 - 1 / (1 + share_of_run(culprit, NUMBER_STEAL_TIME));
-    double interrupted =
-        MIN(share_of_run(victim, NUMBER_IRQ_TIME), share_of_run(culprit, NUMBER_IRQ_TIME));
+    struct culprit_shares shares = culprit_shares_of(victim, culprit);
 
-    stolen = stolen < LEAST_SHARE ? 0 : stolen;
-    interrupted = interrupted < INTERRUPT_SHARE ? 0 : MIN(interrupted, 1);
-    if (kind == CAUSE_STEAL)
-        return stolen;
-    return (1 - stolen) * (kind == CAUSE_INTERRUPTS ? interrupted : 1 - interrupted);
+    return kind == CAUSE_STEAL        ? shares.stolen
+           : kind == CAUSE_INTERRUPTS ? shares.interrupted
+                                      : shares.own;
 }
 
 static double share_of_pair(struct cause_inquiry *inquiry, enum cause_kind kind,

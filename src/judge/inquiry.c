@@ -4,7 +4,6 @@
 #include <sys/param.h>
 
 #include "base/array.h"
-#include "frames/culprits.h"
 
 #define LEAST_PROCESS 0.1 /* of the busiest one's time */
 #define LEAST_NAMED 0.005 /* of a cause's time */

@@ -2,11 +2,8 @@
 #pragma once
 
 #include "base/clock.h"
+#include "frames/culprits.h"
 #include "judge/facts.h"
-
-/* What a cause must take to stand out. */
-#define LEAST_SHARE 0.2     /* of the time that it ran, waited or stalled */
-#define INTERRUPT_SHARE 0.5 /* of its time on a CPU */
 
 struct cause_inquiry {
     const struct frame *frame;

@@ -21,7 +21,7 @@ static uint64_t held_up(const uint64_t *numbers)
 static double least_to_stand_out(const uint64_t *numbers, double span)
 {
     return MAX(LEAST_LOSS * span,
-               LEAST_SHARE * (double)(numbers[NUMBER_RUN_TIME] + held_up(numbers)) / SECOND);
+               LEAST_SHARE * (double)(numbers_ran(numbers) + held_up(numbers)) / SECOND);
 }
 
 static bool may_stand_out(const uint64_t *numbers, double span)
@@ -40,7 +40,7 @@ static bool stands_out(const struct cause_inquiry *inquiry, enum cause_kind kind
     if (cause->kills || (kind == CAUSE_FROZEN && cause->seconds > 0))
         return true;
     if (kind == CAUSE_INTERRUPTS &&
-        cause->seconds < INTERRUPT_SHARE * inquiry_time(inquiry, NUMBER_RUN_TIME))
+        cause->seconds < INTERRUPT_SHARE * (double)numbers_ran(inquiry_numbers(inquiry)) / SECOND)
         return false;
     /* Threads that are short of memory pile up, however few they are. */
     if (kind == CAUSE_THREADS &&

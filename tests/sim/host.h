@@ -111,7 +111,8 @@ void sim_stall(int task, enum sim_site site);
 void sim_set_reclaiming(int task, bool reclaims);
 void sim_freeze(int task);
 void sim_reclaim(int cpu, bool begins);
-/* `number` is that of interrupts or steal. */
+/* `number` is that of interrupts or steal, which has taken some of the time that has just passed.
+ */
 void sim_take(int cpu, enum hook_number number, uint64_t time);
 
 /* A read of the hardware counter takes this long. */

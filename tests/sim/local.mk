@@ -23,4 +23,5 @@ unit_sim_SOURCES = \
 	tests/sim/scheduler.c \
 	tests/sim/sleeps.c \
 	tests/sim/stalls.c \
+	tests/sim/taken.c \
 	tests/sim/watch.c tests/sim/watch.h

@@ -82,8 +82,15 @@ void sim_take(int cpu, enum hook_number number, uint64_t time)
     its->statistics.cpustat[number == NUMBER_STEAL_TIME ? CPUTIME_STEAL
                             : sim_random(2)             ? CPUTIME_IRQ
                                                         : CPUTIME_SOFTIRQ] += time;
-    if (its->current->kernel.pid)
-        sim.cgroups[its->current->cgroup].truth.numbers[number] += time;
+    if (!its->current->kernel.pid)
+        return;
+    uint64_t *truth = sim.cgroups[its->current->cgroup].truth.numbers;
+    truth[number] += time;
+    if (number == NUMBER_STEAL_TIME && sim_traits() & TRAIT(STEAL_CLOCK)) {
+        sim_update_clock(cpu);
+        its->current->kernel.se.sum_exec_runtime -= time;
+        truth[NUMBER_RUN_TIME] -= time;
+    }
 }
 
 int64_t sim_statistics_offset(void)

@@ -1,4 +1,4 @@
-/* Stalls, reclaim, interrupts and steal. */
+/* Stalls and reclaim. */
 #include "counters/bpf/stacks.h"
 #include "frames/culprits.h"
 #include "watch.h"
@@ -172,28 +172,6 @@ START_TEST(a_long_wait_for_a_fuse_server_is_a_stall_and_the_next_sleep_is_not)
 }
 END_TEST
 
-/* Before Linux 6.2 the statistics are read once a millisecond at most. */
-START_TEST(interrupts_and_steal_go_to_the_cgroup_on_the_cpu_and_not_to_idle)
-{
-    watch_boot(&sim_models[LINUX_6_1], 1, (uint64_t)_i);
-    int cgroups[] = {watch_mkdir("one"), watch_mkdir("other")};
-    int tasks[] = {watch_spawn(cgroups[0], 0, 0), watch_spawn(cgroups[1], 0, 0), SIM_IDLE};
-
-    watch_start();
-    for (int turn = 0; turn < 300; turn++) {
-        sim_switch(0, tasks[sim_random(3)], SIM_WAITING);
-        sim_pass(MILLISECOND + sim_random(MILLISECOND));
-        sim_take(0, turn % 2 ? NUMBER_IRQ_TIME : NUMBER_STEAL_TIME, sim_random(MILLISECOND));
-    }
-    watch_report();
-    for (int i = 0; i < 2; i++) {
-        ck_assert_true(cgroups[i], NUMBER_IRQ_TIME, 0);
-        ck_assert_true(cgroups[i], NUMBER_STEAL_TIME, 0);
-    }
-    ck_assert_near(watch_number(0, NUMBER_IRQ_TIME), 0, 0);
-}
-END_TEST
-
 START_TEST(the_default_set_sends_a_stall_once_it_has_grown_and_leads_with_its_zero)
 {
     watch_boot(&sim_models[LINUX_7_3], 1, 1);
@@ -289,8 +267,6 @@ TCase *stall_tests(void)
                         WHOLE_MODELS);
     tcase_add_loop_test(tests, a_long_wait_for_a_fuse_server_is_a_stall_and_the_next_sleep_is_not,
                         0, WHOLE_MODELS);
-    tcase_add_loop_test(tests, interrupts_and_steal_go_to_the_cgroup_on_the_cpu_and_not_to_idle, 0,
-                        4);
     tcase_add_test(tests, the_default_set_sends_a_stall_once_it_has_grown_and_leads_with_its_zero);
     tcase_add_loop_test(tests, a_stack_tells_the_kind_and_the_function, 0, ARRAY_COUNT(stacks));
     return tests;

@@ -138,7 +138,8 @@ void watch_start(void)
     machine->calls = &calls;
     machine->live = true;
     ck_assert_msg(monitor_start(&watch.monitor, machine, &watch.options,
-                                (struct monitor_request){.judges = true}, &silent_log, &error) == 0,
+                                (struct monitor_request){.judges = !watch.only_counts}, &silent_log,
+                                &error) == 0,
                   "%s", error.message);
 }
 
@@ -217,7 +218,7 @@ Suite *unit_suite(void)
 {
     Suite *suite = suite_create("simulator");
     TCase *cases[] = {random_tests(), lasting_tests(),  blame_tests(), stall_tests(),
-                      count_tests(),  estimate_tests(), disk_tests()};
+                      count_tests(),  estimate_tests(), disk_tests(),  taken_tests()};
 
     for (size_t i = 0; i < ARRAY_COUNT(cases); i++) {
         tcase_set_timeout(cases[i], 300);

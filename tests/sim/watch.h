@@ -8,6 +8,7 @@
 
 extern struct sim_watch {
     struct options options; /* a scene may change them between the boot and the start */
+    bool only_counts;       /* and this, to open the monitor for no judge */
     struct monitor *monitor;
     struct frame *last, *sum;
     const struct sim_model *model;
@@ -49,4 +50,4 @@ void watch_take_turns(int first, int count, uint64_t slice, uint64_t time);
 
 TCase *random_tests(void), *lasting_tests(void), *blame_tests(void), *estimate_tests(void);
 TCase *stall_tests(void), *count_tests(void);
-TCase *disk_tests(void);
+TCase *disk_tests(void), *taken_tests(void);

@@ -112,7 +112,7 @@ static void add_states(struct time_account *account, const struct verdict *verdi
     states[STATE_KERNEL] = MAX(MAX(rest, is_short ? kernel : kernel - states[STATE_MEMORY]), 0);
     states[STATE_FROZEN] = find_cause(verdict, CAUSE_FROZEN)->seconds * SECOND;
     states[STATE_STOLEN] = (double)numbers[NUMBER_STEAL_TIME];
-    states[STATE_RAN] = (double)numbers[NUMBER_RUN_TIME];
+    states[STATE_RAN] = (double)numbers_ran(numbers);
     for (int state = 0; state < STATE_COUNT; state++)
         account->whole += states[state];
     for (enum task_state state = 0; state < STATE_COUNT; state++) {

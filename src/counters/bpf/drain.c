@@ -46,6 +46,8 @@ static void charge(struct drain *drain, void *owner, uint64_t numbers[static NUM
 
     for (int number = 1; number < NUMBER_COUNT; number++)
         numbers[number_table[number].whole] += number_table[number].whole ? numbers[number] : 0;
+    if (!(drain->hook->layout.settings.traits & TRAIT(STEAL_CLOCK)))
+        numbers[NUMBER_RUN_STOLEN] = numbers[NUMBER_STEAL_TIME];
     for (unsigned slot = 0; slot < row->counter_count; slot++)
         if (row->counters[slot].number)
             drain->env->growth[slot] = numbers[row->counters[slot].number];

@@ -25,6 +25,10 @@
 
 #define CACHE_LINE 128
 
+/* These tell how much of the time that a culprit held a CPU was its own doing. */
+#define NUMBERS_OF_CULPRITS                                                                        \
+    (NUMBER_BIT(NUMBER_RUN_TIME) | NUMBER_BIT(NUMBER_IRQ_TIME) | NUMBER_BIT(NUMBER_STEAL_TIME))
+
 void hook_layout_clear(struct hook_layout *layout)
 {
     free(layout->places);
@@ -197,8 +201,11 @@ int hook_layout_init(struct hook_layout *layout, const struct engine_env *env, b
     if (env->numbers & NUMBER_BIT(NUMBER_RUN_TIME))
         place_number(settings, NUMBER_RUN_TIME);
     add_kinds(layout, row, 0, PLACE_COUNT - 1);
+    uint64_t numbers = env->numbers;
+    if (settings->at[NUMBER_WAIT_OTHERS] && env->options->culprits)
+        numbers |= NUMBERS_OF_CULPRITS & numbers_possible(env->machine->kernel_lacks);
     for (int number = 1; number < NUMBER_COUNT; number++)
-        if (env->numbers & NUMBER_BIT(number))
+        if (numbers & NUMBER_BIT(number))
             place_number(settings, number);
     place_classes(layout);
     if (settings->classes & CLASS_BIT(CAUSES))

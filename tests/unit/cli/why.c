@@ -51,6 +51,9 @@ static const char *const accounts[][2] = {
     {"/a lock=5", "/a lost 5.00 s in 10.00 s to a stall in the kernel\n"
                   "  stalled in the kernel    5.00 s  100 %\n"
                   "    for a lock             5.00 s\n"},
+    {"/a run=10 steal=4 included=4", "/a lost 4.00 s in 10.00 s to the hypervisor\n"
+                                     "  ran                              6.00 s   60 %\n"
+                                     "  was stopped by the hypervisor    4.00 s   40 %\n"},
     {"/a", "/a did not run in 10.00 s\n  nothing stands out\n" UNSEEN},
     {"/a run=9", "/a ran 9.00 s in 10.00 s\n  nothing stands out\n" UNSEEN},
     {"/a run=1 wait=9", "/a waited 9.00 s for a CPU, for a cause that was not measured\n"

@@ -28,6 +28,7 @@ static const char *const numbers[NUMBER_COUNT] = {
     [NUMBER_RECLAIM_TIME] = "reclaim",
     [NUMBER_IRQ_TIME] = "irq",
     [NUMBER_STEAL_TIME] = "steal",
+    [NUMBER_RUN_STOLEN] = "included",
     [NUMBER_DISK_TIME] = "requests",
 };
 

@@ -53,6 +53,8 @@ static const char *const scenes[][2] = {
     {"/a run=9 irq=5", "!/a interrupts 5: interrupts on its CPUs\n"},
     {"/a run=8.1 steal=2", ""},
     {"/a run=6 steal=4", "!/a steal 4: the hypervisor\n"},
+    {"/a run=10.1 steal=2 included=2", ""},
+    {"/a run=9.9 steal=2 included=2", "!/a steal 2: the hypervisor\n"},
 
     /* Nobody is blamed for what was taken from them, and the wait behind it is lost to the taker.
      */
