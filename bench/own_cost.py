@@ -147,7 +147,7 @@ def kernel_memory_of_large_host(build: Path = BUILD) -> float:
         print("0-255", file=possible, flush=True)
         mount = f'mount --bind {possible.name} /sys/devices/system/cpu/possible && exec "$@"'
         job, objects = Job(tree, groups=(), default=True, build=build), bpf_bytes()
-        with monitors.run_monitor(OURS, job, under=["unshare", "-m", "sh", "-c", mount, "sh"]):
+        with monitors.run_monitor(PLUGIN, job, under=["unshare", "-m", "sh", "-c", mount, "sh"]):
             size = sum(size for key, size in bpf_bytes().items() if key not in objects)
     return size / 1e6
 

@@ -63,7 +63,7 @@ static void charge_alone(struct drain *drain, void *owner, uint64_t numbers[stat
 }
 
 /* `cpu` is -1 for an entry of several. */
-static void drain_entry(struct drain *drain, uint32_t row, uint64_t *entry, int cpu)
+static void drain_entry(struct drain *drain, uint32_t row, uint64_t *entry, unsigned width, int cpu)
 {
     const struct engine_env *env = drain->env;
     const struct hook_layout *layout = &drain->hook->layout;
@@ -74,8 +74,9 @@ static void drain_entry(struct drain *drain, uint32_t row, uint64_t *entry, int 
     for (unsigned slot = 0; slot < env->plan->core.width; slot++)
         env->growth[slot] = entry[layout->places[slot]];
     for (int number = 0; number < NUMBER_COUNT; number++)
-        numbers[number] = entry[layout->settings.at[number]];
-    memset(entry, 0, layout->settings.width * sizeof *entry);
+        numbers[number] =
+            layout->settings.at[number] < width ? entry[layout->settings.at[number]] : 0;
+    memset(entry, 0, width * sizeof *entry);
     if (row == ROW_IDLE && cpu >= 0)
         leave_out_idle(drain, cpu, env->growth);
     charge(drain, rows_owned(drain->rows, row)->tracked.owner, numbers);
@@ -144,7 +145,7 @@ void drain_cpu(struct drain *drain, int cpu, unsigned bank)
         uint64_t key = entry[0];
 
         if (key)
-            drain_entry(drain, ENTRY_ROW(key), entry, cpu);
+            drain_entry(drain, ENTRY_ROW(key), entry, hook->layout.settings.width, cpu);
         index = key ? ENTRY_NEXT(key) : ROW_NONE;
     }
     for (uint32_t next = lists->first_pair; next;) {
@@ -190,7 +191,7 @@ static void take_side(struct drain *drain, struct side_list *list, enum blame_ki
                       uint32_t row, uint64_t *entry)
 {
     const struct hook_settings *settings = &drain->hook->layout.settings;
-    struct overflow_tail *tail = (struct overflow_tail *)(entry + settings->width);
+    struct overflow_tail *tail = (struct overflow_tail *)(entry + settings->overflow_width);
     uint64_t *lost = &entry[settings->at[blame_table[kind].others]];
     uint64_t *caused = &entry[settings->at[blame_table[kind].caused]];
     struct pair_side side = {rows_owned(drain->rows, row)->tracked.owner, *lost, *caused,
@@ -219,13 +220,14 @@ static void drain_part(struct drain *drain, int part, unsigned bank)
             continue;
         /* The word after the entry is the handle. */
         for (size_t i = 0; i < layout->overflow_size / sizeof *entry; i++)
-            entry[i] = i == layout->settings.width
+            entry[i] = i == layout->settings.overflow_width
                            ? 0
                            : __atomic_exchange_n(&overflow[i], 0, __ATOMIC_RELAXED);
         entry[0] = 0;
         for (enum blame_kind kind = 0; layout->settings.pairs && kind < BLAME_KIND_COUNT; kind++)
             take_side(drain, &sides[kind], kind, row, entry);
-        drain_entry(drain, row, entry, layout->settings.per_cpu ? part : -1);
+        drain_entry(drain, row, entry, layout->settings.overflow_width,
+                    layout->settings.per_cpu ? part : -1);
     }
     for (enum blame_kind kind = 0; kind < BLAME_KIND_COUNT; kind++) {
         sides_join(sides[kind].items, sides[kind].count, blame,

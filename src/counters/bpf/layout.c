@@ -29,6 +29,16 @@
 #define NUMBERS_OF_CULPRITS                                                                        \
     (NUMBER_BIT(NUMBER_RUN_TIME) | NUMBER_BIT(NUMBER_IRQ_TIME) | NUMBER_BIT(NUMBER_STEAL_TIME))
 
+/* The hook books these with add_pair() alone, so they take no room in the CPUs' entries. */
+#define NUMBERS_OF_PAIRS                                                                           \
+    (NUMBER_BIT(NUMBER_WAIT_THROTTLED) | NUMBER_BIT(NUMBER_WAIT_OTHERS) |                          \
+     NUMBER_BIT(NUMBER_WAIT_CAUSED) | NUMBER_BIT(NUMBER_WAIT_UNEXPLAINED) |                        \
+     NUMBER_BIT(NUMBER_WAIT_YIELDING) | NUMBER_BIT(NUMBER_STALL_TIME) |                            \
+     NUMBER_BIT(NUMBER_STALL_DISK) | NUMBER_BIT(NUMBER_STALL_MEMORY) |                             \
+     NUMBER_BIT(NUMBER_STALL_LOCK) | NUMBER_BIT(NUMBER_STALL_LONG) |                               \
+     NUMBER_BIT(NUMBER_DISK_REQUESTS) | NUMBER_BIT(NUMBER_DISK_TIME) |                             \
+     NUMBER_BIT(NUMBER_DISK_OTHERS) | NUMBER_BIT(NUMBER_DISK_CAUSED))
+
 void hook_layout_clear(struct hook_layout *layout)
 {
     free(layout->places);
@@ -37,11 +47,31 @@ void hook_layout_clear(struct hook_layout *layout)
     free((void *)layout->opened.counters);
 }
 
-static unsigned place_number(struct hook_settings *settings, int place)
+/* Gives its place in an entry, or 0 if it needs none. */
+static unsigned place_number(struct hook_layout *layout, int place)
 {
-    if (!settings->at[place])
+    struct hook_settings *settings = &layout->settings;
+    uint64_t bit = place < NUMBER_COUNT ? NUMBER_BIT(place) : 0;
+
+    layout->numbers |= bit;
+    if (!settings->at[place] && !(bit & NUMBERS_OF_PAIRS))
         settings->at[place] = (__u16)settings->width++;
     return settings->at[place];
+}
+
+/* Comes last, as an overflow starts with a whole entry. It also adds the wholes of the parts. */
+static void place_in_overflows(struct hook_layout *layout)
+{
+    struct hook_settings *settings = &layout->settings;
+    uint64_t kept = layout->numbers;
+
+    settings->overflow_width = settings->width;
+    for (int number = 1; number < NUMBER_COUNT; number++) {
+        if (kept & NUMBERS_OF_PAIRS & NUMBER_BIT(number))
+            settings->at[number] = (__u16)settings->overflow_width++;
+        if (kept & NUMBER_BIT(number) && number_table[number].whole)
+            layout->numbers |= NUMBER_BIT(number_table[number].whole);
+    }
 }
 
 /* A class brings those that it rests on. One with pairs brings all of its numbers, as each can be
@@ -54,19 +84,15 @@ static void place_classes(struct hook_layout *layout)
     unsigned classes = 0;
 
     for (int number = 1; number < NUMBER_COUNT; number++)
-        classes |= settings->at[number] ? 1U << number_table[number].class : 0;
+        classes |= layout->numbers & NUMBER_BIT(number) ? 1U << number_table[number].class : 0;
     classes |= classes & CLASS_BIT(DISK_BLAME) ? CLASS_BIT(DISK) : 0;
     classes |= classes & (CLASS_BIT(CAUSES) | CLASS_BIT(STALLS)) ? CLASS_BIT(WAITS) : 0;
     classes |= classes & (CLASS_BIT(WAITS) | CLASS_BIT(RECLAIM) | CLASS_BIT(TAKEN))
                    ? CLASS_BIT(RUNNING)
                    : 0;
-    for (int number = 1; number < NUMBER_COUNT; number++) {
+    for (int number = 1; number < NUMBER_COUNT; number++)
         if (classes & whole & 1U << number_table[number].class)
-            place_number(settings, number);
-        if (settings->at[number])
-            layout->numbers |= NUMBER_BIT(number) | NUMBER_BIT(number_table[number].whole);
-    }
-    layout->numbers &= ~NUMBER_BIT(NUMBER_NONE);
+            place_number(layout, number);
     settings->classes = classes;
 }
 
@@ -103,7 +129,7 @@ static void add_kinds(struct hook_layout *layout, const struct plan_row *row, in
 
             if (kind >= first && kind <= last && !layout->places[slot])
                 layout->places[slot] =
-                    kind < PLACE_COUNT ? place_number(&layout->settings, kind)
+                    kind < PLACE_COUNT ? place_number(layout, kind)
                                        : add_reader(layout, group, slot, (enum reader_kind)kind);
         }
     }
@@ -160,8 +186,8 @@ static void size_maps(struct hook_layout *layout, const struct engine_env *env)
     layout->chunks = 2 * layout->links / HOOK_CHUNK_ROWS + 2;
     layout->state_size = roundup(
         sizeof(struct hook_cpu) + settings->readers * sizeof(struct hook_reader), CACHE_LINE);
-    layout->overflow_size =
-        settings->width * sizeof(__u64) + (settings->pairs ? sizeof(struct overflow_tail) : 0);
+    layout->overflow_size = settings->overflow_width * sizeof(__u64) +
+                            (settings->pairs ? sizeof(struct overflow_tail) : 0);
 }
 
 static void review_readers(struct hook_layout *layout, const struct machine *machine)
@@ -199,30 +225,31 @@ int hook_layout_init(struct hook_layout *layout, const struct engine_env *env, b
     settings->width = 1;
     /* What each switch adds to comes first, and so shares a cache line. */
     if (env->numbers & NUMBER_BIT(NUMBER_RUN_TIME))
-        place_number(settings, NUMBER_RUN_TIME);
+        place_number(layout, NUMBER_RUN_TIME);
     add_kinds(layout, row, 0, PLACE_COUNT - 1);
     uint64_t numbers = env->numbers;
-    if (settings->at[NUMBER_WAIT_OTHERS] && env->options->culprits)
+    if (layout->numbers & NUMBER_BIT(NUMBER_WAIT_OTHERS) && env->options->culprits)
         numbers |= NUMBERS_OF_CULPRITS & numbers_possible(env->machine->kernel_lacks);
     for (int number = 1; number < NUMBER_COUNT; number++)
         if (numbers & NUMBER_BIT(number))
-            place_number(settings, number);
+            place_number(layout, number);
     place_classes(layout);
     if (settings->classes & CLASS_BIT(CAUSES))
-        place_number(settings, PLACE_HELD);
+        place_number(layout, PLACE_HELD);
     settings->names_processes = env->numbers && settings->classes & CLASS_BIT(WAITS);
     if (row->read_times && budget < 1) {
         settings->budget = (__u32)MAX(budget * (1 << BUDGET_BITS), 1);
-        layout->places[row->read_times] = place_number(settings, PLACE_TIME);
-        layout->places[row->read_times + 1] = place_number(settings, PLACE_UNREAD_TIME);
+        layout->places[row->read_times] = place_number(layout, PLACE_TIME);
+        layout->places[row->read_times + 1] = place_number(layout, PLACE_UNREAD_TIME);
         for (int number = PLACE_SHORT_SLICES; number < PLACE_COUNT; number++)
-            place_number(settings, number);
+            place_number(layout, number);
     }
     settings->first_reader = settings->width;
     add_kinds(layout, row, READER_MEMORY, READER_FAULTS);
     settings->memory_readers = settings->readers;
     add_kinds(layout, row, READER_DEVICE, READER_DEVICE);
     settings->width += settings->budget ? SLICE_KINDS * hook_layout_devices(layout) : 0;
+    place_in_overflows(layout);
     list_opened(layout, row, groups, counters);
     review_readers(layout, env->machine);
     size_maps(layout, env);

@@ -10,7 +10,7 @@ struct hook_layout {
     uint64_t numbers;                           /* that the hook keeps, as NUMBER_BIT()s */
     unsigned cpus, parts, links, chunks, tasks; /* the sizes of the maps */
     size_t state_size, overflow_size;
-    uint16_t *places; /* for each slot of the plan's core row; 0 if the hook keeps nothing for it */
+    uint16_t *places; /* for each slot of the plan's core row; 0 if an entry has nothing for it */
     /* The row's groups, with only the members that the hook reads. Those with none are left out. */
     struct plan_row opened;
     struct reader_origin {

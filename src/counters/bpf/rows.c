@@ -6,7 +6,8 @@ static void set_handle(const struct row_table *rows, struct cgroup_row *row, uin
 
     row->handle = handle;
     if (settings->pairs)
-        ((struct overflow_tail *)(rows_overflow(rows, ROW_OF(handle), 0, 0) + settings->width))
+        ((struct overflow_tail *)(rows_overflow(rows, ROW_OF(handle), 0, 0) +
+                                  settings->overflow_width))
             ->handle = handle;
 }
 

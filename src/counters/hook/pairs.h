@@ -55,7 +55,7 @@ static __always_inline bool spill_pair(const struct hook_pair *pair, __u32 cpu)
 
 static __always_inline struct overflow_tail *tail_of(__u64 *overflow)
 {
-    return (struct overflow_tail *)(overflow + settings.width);
+    return (struct overflow_tail *)(overflow + settings.overflow_width);
 }
 
 static __always_inline void add_shared(__u64 *overflow, __u64 number, __u64 amount)
@@ -64,7 +64,7 @@ static __always_inline void add_shared(__u64 *overflow, __u64 number, __u64 amou
     __u64 index = number < NUMBER_COUNT ? settings.at[number] : 0;
 
     barrier_var(index);
-    if (index && index < settings.width)
+    if (index && index < settings.overflow_width)
         __sync_fetch_and_add(&overflow[index], amount);
 }
 

@@ -100,11 +100,12 @@ struct overflow_tail {
 struct hook_settings {
     __u64 traits; /* of the kernel */
     __s64 statistics_offset;
-    __u32 classes; /* of the numbers that are wanted, a bit for each */
-    __u32 entries; /* in a bank: a power of two, and one more for idle */
-    __u32 width;   /* of an entry */
-    __u32 pairs;   /* in a bank: a power of two, or 0 */
-    __u32 listed;  /* tasks in a CPU's list */
+    __u32 classes;        /* of the numbers that are wanted, a bit for each */
+    __u32 entries;        /* in a bank: a power of two, and one more for idle */
+    __u32 width;          /* of an entry */
+    __u32 overflow_width; /* that, and the numbers that only pairs carry */
+    __u32 pairs;          /* in a bank: a power of two, or 0 */
+    __u32 listed;         /* tasks in a CPU's list */
     __u32 task_sets;
     __u32 budget; /* for reading devices; 0 if they are always read */
     __u32 first_reader, memory_readers, readers; /* those of devices come last */
