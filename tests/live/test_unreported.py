@@ -132,3 +132,25 @@ def test_work_before_an_unseen_switch_to_idle_is_kept_and_idling_is_not(daemon, 
     if most > 0.45:
         pytest.skip("other tasks ran while the hook was deaf, so it missed more than one switch")
     assert counted < most + 0.12
+
+
+def test_idling_between_two_unseen_switches_is_not_the_first_tasks(daemon, deaf, cgroup, cpu):
+    old, new = cgroup / "old", cgroup / "new"
+    first = start(old, cpu, "spin", 100, "mark", "linger", "mark", "wait")
+    second = start(new, cpu, "spin", 50, "mark", "linger", "mark")
+    daemon.settle()
+    before, began = daemon.total(old, "cpu-clock"), first.cpu_time()
+    with daemon.paused():
+        wake(first)
+        first.mark()
+        with deaf():
+            wake(first)
+            ran = first.mark() - began
+            time.sleep(0.5)
+            wake(second)
+            second.mark()
+        wake(second)
+        second.mark()
+        second.finish()
+    daemon.settle()
+    assert 0.1 <= (daemon.total(old, "cpu-clock") - before) / 1e9 < ran + 0.04

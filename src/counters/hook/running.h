@@ -41,9 +41,24 @@ static __always_inline __u64 left_at(const struct task_struct *task, const struc
     return MIN(time + rq->clock - rq->clock_task, rq->clock);
 }
 
+/* How long ago the task that was last seen has left the CPU, as of the accounts of `task`, which
+ * has it now. 0 if that is not known: each CPU has its own clock for these. */
+static __always_inline __u64 time_since_left(const struct hook_running *running,
+                                             const struct task_struct *task)
+{
+    const struct task_struct *last = AT(task_struct, running->task);
+
+    if (!HAS(READS_MEMORY) || !running->cgroup_id ||
+        PEEK(last, se.nr_migrations) != running->accounts.migrations)
+        return 0;
+    __u64 left = PEEK(last, se.exec_start);
+    return left ? less(task->se.exec_start, left) : 0;
+}
+
 /* Some kernels do not report every switch, so `task` has come to run unseen. Its own accounts say
  * how much time and how many faults are its share, and the task before it gets the rest of those.
- * Other events go to `task`, as they do in perf, unless that is idle. */
+ * Other events go to `task`, as they do in perf, unless that is idle. Any time between the two was
+ * idling, or the work of tasks that were not seen at all. */
 static __noinline void catch_up(struct hook_cpu *state, __u32 cpu, struct task_struct *task,
                                 const struct hook_task *booked, bool has_moved)
 {
@@ -54,8 +69,17 @@ static __noinline void catch_up(struct hook_cpu *state, __u32 cpu, struct task_s
     if (!entry)
         return;
     add(entry, NUMBER_SWITCHES, running->task != 0);
-    charge_clock(running, entry, is_idle ? ALL : less(task->se.sum_exec_runtime, booked->runtime));
+    __u64 ran = is_idle ? ALL : less(task->se.sum_exec_runtime, booked->runtime);
+    __u64 since = is_idle ? 0 : time_since_left(running, task);
+    charge_clock(running, entry, MAX(ran, since));
     read_all_memory(cpu, is_idle ? 0 : faults_of(task, true) - booked->faults, is_idle ? 0 : ALL);
+    if (since > ran) {
+        running->handle = HANDLE_IDLE;
+        running->idle_hides_work = true;
+        entry = open_entry(state, cpu);
+        if (entry)
+            charge_clock(running, entry, ran);
+    }
 
     running->idle_hides_work |= is_idle && running->task;
     running->cgroup_id = is_idle ? 0 : id_of(cgroup_of(task, true), true);
