@@ -7,7 +7,7 @@ import pytest
 
 from live import GETPPID_EVENT
 from support import BUILD, hosts
-from support.disks import Disk, lock_fio_in_memory
+from support.disks import Disk, keep_fio_in_memory
 from support.stage import Host, live_stage
 
 
@@ -57,7 +57,7 @@ def disks(cgroup, mount, tmp_path):
     for needed in ["/dev/fuse", "/dev/loop-control", BUILD / "slow-file"]:
         if not os.path.exists(needed):
             pytest.skip(f"needs {needed}")
-    lock_fio_in_memory()
+    keep_fio_in_memory(mount, tmp_path / "fio")
     with ExitStack() as stack:
         yield lambda *how, **more: stack.enter_context(Disk(Host(), tmp_path, *how, **more))
 

@@ -41,7 +41,8 @@ def assert_agrees_with_device(daemon, cgroup, shell, device, work):
     work()
     after = statistics(shell, device)
     daemon.settle()
-    assert daemon.total(cgroup, "disk-requests") == after.requests - before.requests > 20
+    requests = after.requests - before.requests
+    assert daemon.total(cgroup, "disk-requests") == requests > 20, cgroup.path
     assert_near("disk-time", daemon.total(cgroup, "disk-time"), after.time - before.time, 0.03)
 
 

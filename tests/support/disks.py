@@ -1,9 +1,7 @@
 """Disks with a known service time, on this machine or in a guest, and fio's work on them."""
 
-import functools
 import itertools
 import json
-import mmap
 import re
 import shutil
 import subprocess
@@ -23,21 +21,22 @@ Work = namedtuple("Work", "requests time syncs sync_time", defaults=[0, 0])
 
 MKFS = {"ext4": "mkfs.ext4 -q -E nodiscard,lazy_itable_init=0", "xfs": "mkfs.xfs -q -K"}
 
-MAP_LOCKED = 0x2000
-
 _numbers = itertools.count()
 
 
-@functools.cache
-def lock_fio_in_memory():
-    """For good, or its cgroup would be charged for reading its files from this machine's disk."""
-    programs = [shutil.which("fio"), shutil.which("sh")]
-    libraries = re.findall(r"/\S+(?= \()", subprocess.check_output(["ldd", *programs], text=True))
-    maps = []
-    for path in {*programs, *libraries}:
-        with open(path) as file:
-            maps.append(mmap.mmap(file.fileno(), 0, mmap.MAP_SHARED | MAP_LOCKED, mmap.PROT_READ))
-    return maps
+def keep_fio_in_memory(mount, folder):
+    """Covers its files with copies, or its cgroup would be charged for faults on the machine's disk.
+
+    Locking the files is not enough: the kernel still evicts some of their large folios.
+    """
+    fio = shutil.which("fio")
+    folder.mkdir()
+    mount("-t", "ramfs", "none", folder)
+    for path in [
+        fio,
+        *re.findall(r"/\S+(?= \()", subprocess.check_output(["ldd", fio], text=True)),
+    ]:
+        mount("--bind", shutil.copy(path, folder), path)
 
 
 def _is_alive(pid):
@@ -206,8 +205,8 @@ class Disk:
 class Fio:
     """It joins its cgroups once it has laid out its files, so that they get only the work.
 
-    It keeps looking for a file in TMPDIR, and opens its time zone at the end. In a real folder,
-    either can take a request or a lock.
+    It keeps looking for a file in TMPDIR, maps its locale, and opens its time zone at the end. On a
+    real disk, each can take a request or a lock.
     """
 
     def __init__(self, shell, file, homes, options):
@@ -216,7 +215,7 @@ class Fio:
         words = " ".join(f"--{name}={value}" for name, value in options.items())
         joins = "".join(f"echo $PPID >{home}/cgroup.procs && " for home in homes)
         self.pid = shell.run(
-            f"""cd $(dirname {file}); export TMPDIR=/dev/null TZ=/dev/null
+            f"""cd $(dirname {file}); export TMPDIR=/dev/null TZ=/dev/null LC_ALL=C
             fio {words} --exec_prerun='{joins}: >{file}.begun' >{file}.log 2>&1 & echo $!"""
         )
         self.is_alive = _is_alive(self.pid)
