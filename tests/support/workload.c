@@ -16,6 +16,7 @@
  *   loop N        runs 2 * N instructions
  *   partner DIR   starts a process in that cgroup, on the same CPUs, which lasts as long as this
  *   volley N      wakes the partner and waits for its answer, N times
+ *   threads N     starts N threads, which sleep for as long as this lasts
  *   mark          prints the nanoseconds of CPU time that it has used
  *   wait          reads a byte from its input
  *   linger        spins until its input has a byte or ends
@@ -32,6 +33,7 @@
 #include <limits.h>
 #include <linux/sched.h>
 #include <poll.h>
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdint.h>
@@ -199,6 +201,24 @@ static void volley(long times)
             errx(1, "there is no partner");
 }
 
+static void *sleep_for_ever(void *unused)
+{
+    pause();
+    return unused;
+}
+
+static void start_threads(long count)
+{
+    pthread_attr_t attributes;
+    pthread_t thread;
+
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, PTHREAD_STACK_MIN);
+    while (count--)
+        if (pthread_create(&thread, &attributes, sleep_for_ever, NULL))
+            errx(1, "cannot start a thread");
+}
+
 static void visit(const char *folder, char **rest)
 {
     join(folder);
@@ -271,9 +291,19 @@ static void take_counted_step(const char *step, char ***words)
         const char *name;
         void (*take)(long);
     } steps[] = {
-        {"pin", pin},   {"touch", touch}, {"spin", spin},       {"sleep", sleep_for},
-        {"nap", nap},   {"loop", loop},   {"call", call_probe}, {"getppid", call_getppid},
-        {"burn", burn}, {"doze", doze},   {"fifo", fifo},       {"volley", volley},
+        {"pin", pin},
+        {"touch", touch},
+        {"spin", spin},
+        {"sleep", sleep_for},
+        {"nap", nap},
+        {"loop", loop},
+        {"call", call_probe},
+        {"getppid", call_getppid},
+        {"burn", burn},
+        {"doze", doze},
+        {"fifo", fifo},
+        {"volley", volley},
+        {"threads", start_threads},
     };
     for (size_t i = 0; i < sizeof(steps) / sizeof(*steps); i++) {
         if (strcmp(step, steps[i].name) == 0) {

@@ -37,12 +37,22 @@ class Guest:
     """
 
     def __init__(
-        self, folder, architecture, kernel, root, files, cpus=1, model=None, boot="", nic="none"
+        self,
+        folder,
+        architecture,
+        kernel,
+        root,
+        files,
+        cpus=1,
+        model=None,
+        boot="",
+        nic="none",
+        megabytes=1536,
     ):
         self.console, self.output = folder / "console", folder / "output"
         self.cpus = cpus
         options = f"""
-            -cpu {model or MODEL[architecture]} -smp {cpus} -m 1536
+            -cpu {model or MODEL[architecture]} -smp {cpus} -m {megabytes}
             -nodefaults -display none -no-reboot -serial file:console
             -kernel vmlinuz -initrd initrd -drive file=disk,format=raw,if=virtio,snapshot=on
             -device virtio-serial-pci
