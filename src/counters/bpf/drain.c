@@ -191,7 +191,7 @@ static void take_side(struct drain *drain, struct side_list *list, enum blame_ki
                       uint32_t row, uint64_t *entry)
 {
     const struct hook_settings *settings = &drain->hook->layout.settings;
-    struct overflow_tail *tail = (struct overflow_tail *)(entry + settings->overflow_width);
+    struct overflow_tail *tail = OVERFLOW_TAIL(entry, *settings);
     uint64_t *lost = &entry[settings->at[blame_table[kind].others]];
     uint64_t *caused = &entry[settings->at[blame_table[kind].caused]];
     struct pair_side side = {rows_owned(drain->rows, row)->tracked.owner, *lost, *caused,

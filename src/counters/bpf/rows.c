@@ -6,9 +6,7 @@ static void set_handle(const struct row_table *rows, struct cgroup_row *row, uin
 
     row->handle = handle;
     if (settings->pairs)
-        ((struct overflow_tail *)(rows_overflow(rows, ROW_OF(handle), 0, 0) +
-                                  settings->overflow_width))
-            ->handle = handle;
+        OVERFLOW_TAIL(rows_overflow(rows, ROW_OF(handle), 0, 0), *settings)->handle = handle;
 }
 
 static int grow(struct row_table *rows)

@@ -53,11 +53,6 @@ static __always_inline bool spill_pair(const struct hook_pair *pair, __u32 cpu)
     return true;
 }
 
-static __always_inline struct overflow_tail *tail_of(__u64 *overflow)
-{
-    return (struct overflow_tail *)(overflow + settings.overflow_width);
-}
-
 static __always_inline void add_shared(__u64 *overflow, __u64 number, __u64 amount)
 {
     barrier_var(number);
@@ -82,14 +77,16 @@ static __always_inline void add_sides(struct hook_cpu *state, const struct hook_
     if (!is_cpu && pair->number != NUMBER_DISK_OTHERS)
         return;
     __u64 *culprit = overflow_at(0, 0, ROW_OF(pair->culprit));
-    if (!culprit || tail_of(culprit)->handle != pair->culprit ||
+    if (!culprit || OVERFLOW_TAIL(culprit, settings)->handle != pair->culprit ||
         !(culprit = open_overflow(state, cpu, ROW_OF(pair->culprit))))
         return;
     add_shared(culprit, is_cpu ? NUMBER_WAIT_CAUSED : NUMBER_DISK_CAUSED, pair->time);
 
     __u64 bit = 1ULL << (is_cpu ? pair->where % 64 : hash_of(pair->where, 6));
-    __sync_fetch_and_or(&tail_of(victim)->met_on[is_cpu ? BLAME_CPU : BLAME_DISK], bit);
-    __sync_fetch_and_or(&tail_of(culprit)->met_on[is_cpu ? BLAME_CPU : BLAME_DISK], bit);
+    __sync_fetch_and_or(&OVERFLOW_TAIL(victim, settings)->met_on[is_cpu ? BLAME_CPU : BLAME_DISK],
+                        bit);
+    __sync_fetch_and_or(&OVERFLOW_TAIL(culprit, settings)->met_on[is_cpu ? BLAME_CPU : BLAME_DISK],
+                        bit);
 }
 
 static __always_inline void swap_words(__u64 *a, __u64 *b)

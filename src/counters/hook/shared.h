@@ -89,6 +89,9 @@ struct overflow_tail {
     __u64 met_on[BLAME_KIND_COUNT];
 };
 
+#define OVERFLOW_TAIL(overflow, settings)                                                          \
+    ((struct overflow_tail *)((overflow) + (settings).overflow_width))
+
 /* Where an overflow is in its chunk. `part` is the CPU with PerCPU, and else 0. */
 #define OVERFLOW_INDEX(part, bank, row)                                                            \
     (((part)*2 + (bank)) * HOOK_CHUNK_ROWS + (row) % HOOK_CHUNK_ROWS)
