@@ -71,6 +71,8 @@ enum number_class {
       "Time that the hypervisor took while its tasks were on a CPU")                               \
     X(RUN_STOLEN, NULL, TIME, TAKEN, NONE, NEEDS_STATISTICS,                                       \
       "Stolen time that the kernel has left in run-time")                                          \
+    X(RUN_INTERRUPTED, NULL, TIME, TAKEN, NONE, NEEDS_STATISTICS | TRAIT(IRQ_CLOCK),               \
+      "Time of interrupts that the kernel has left out of run-time")                               \
     X(DISK_REQUESTS, "disk-requests", COUNT, DISK, NONE, NEEDS_DISK, "Requests to block devices")  \
     X(DISK_TIME, "disk-time", TIME, DISK, NONE, NEEDS_DISK,                                        \
       "Time of its block requests, from queueing to completion")                                   \
@@ -125,10 +127,11 @@ struct blame_sides {
 
 extern const struct blame_sides blame_table[BLAME_KIND_COUNT];
 
-/* Run-time without steal, which some kernels leave in it. */
+/* Time on a CPU, with interrupts and without steal, whatever this kernel has in run-time. */
 static inline uint64_t numbers_ran(const uint64_t *numbers)
 {
-    uint64_t ran = numbers[NUMBER_RUN_TIME], stolen = numbers[NUMBER_RUN_STOLEN];
+    uint64_t ran = numbers[NUMBER_RUN_TIME] + numbers[NUMBER_RUN_INTERRUPTED];
+    uint64_t stolen = numbers[NUMBER_RUN_STOLEN];
 
     return ran > stolen ? ran - stolen : 0;
 }

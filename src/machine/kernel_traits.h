@@ -26,6 +26,8 @@
     X(PROXY_EXECUTION, "CONFIG_SCHED_PROXY_EXEC", "rq.donor", "task_struct.blocked_on")            \
     /* The scheduler leaves what the hypervisor steals out of run-time. */                         \
     X(STEAL_CLOCK, "CONFIG_PARAVIRT_TIME_ACCOUNTING", "rq.prev_steal_time_rq")                     \
+    /* And what interrupts take, unless that was turned off at boot. */                            \
+    X(IRQ_CLOCK, "CONFIG_IRQ_TIME_ACCOUNTING", "rq.prev_irq_time")                                 \
     X(PRESSURE, "CONFIG_PSI", "task_struct.in_memstall")                                           \
     X(RECLAIM_TRACEPOINTS, "the tracepoints of vmscan", "btf_trace_mm_vmscan_direct_reclaim_end")  \
     /* Its BTF also has to say where they are. */                                                  \

@@ -82,11 +82,14 @@ void sim_take(int cpu, enum hook_number number, uint64_t time)
     its->statistics.cpustat[number == NUMBER_STEAL_TIME ? CPUTIME_STEAL
                             : sim_random(2)             ? CPUTIME_IRQ
                                                         : CPUTIME_SOFTIRQ] += time;
+    bool is_left_out =
+        sim_traits() & (number == NUMBER_STEAL_TIME ? TRAIT(STEAL_CLOCK) : TRAIT(IRQ_CLOCK));
+    its->rq.prev_irq_time += is_left_out && number == NUMBER_IRQ_TIME ? time : 0;
     if (!its->current->kernel.pid)
         return;
     uint64_t *truth = sim.cgroups[its->current->cgroup].truth.numbers;
     truth[number] += time;
-    if (number == NUMBER_STEAL_TIME && sim_traits() & TRAIT(STEAL_CLOCK)) {
+    if (is_left_out) {
         sim_update_clock(cpu);
         its->current->kernel.se.sum_exec_runtime -= time;
         truth[NUMBER_RUN_TIME] -= time;

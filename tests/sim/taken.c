@@ -24,13 +24,13 @@ START_TEST(interrupts_and_steal_go_to_the_cgroup_on_the_cpu_and_not_to_idle)
 }
 END_TEST
 
-/* With and without steal in run-time, and with and without the judge's numbers. */
+/* With and without steal and interrupts in run-time, and with and without the judge's numbers. */
 static void boot_variant(int variant)
 {
     static struct sim_model model;
 
     model = sim_models[LINUX_7_3];
-    model.traits |= variant & 1 ? TRAIT(STEAL_CLOCK) : 0;
+    model.traits |= variant & 1 ? TRAIT(STEAL_CLOCK) | TRAIT(IRQ_CLOCK) : 0;
     watch_boot(&model, 1, 1);
     watch.only_counts = variant & 2;
 }

@@ -27,7 +27,8 @@
 
 /* These tell how much of the time that a culprit held a CPU was its own doing. */
 #define NUMBERS_OF_CULPRITS                                                                        \
-    (NUMBER_BIT(NUMBER_RUN_TIME) | NUMBER_BIT(NUMBER_IRQ_TIME) | NUMBER_BIT(NUMBER_STEAL_TIME))
+    (NUMBER_BIT(NUMBER_RUN_TIME) | NUMBER_BIT(NUMBER_IRQ_TIME) | NUMBER_BIT(NUMBER_STEAL_TIME) |   \
+     NUMBER_BIT(NUMBER_RUN_INTERRUPTED))
 
 /* The hook books these with add_pair() alone, so they take no room in the CPUs' entries. */
 #define NUMBERS_OF_PAIRS                                                                           \

@@ -68,7 +68,7 @@ struct signal_struct {
 struct rq {
     unsigned int nr_running, core_enabled;
     int cpu;
-    __u64 clock, clock_task, clock_pelt;
+    __u64 clock, clock_task, clock_pelt, prev_irq_time;
     unsigned long lost_idle_time;
     struct list_head cfs_tasks;
     struct rt_rq {

@@ -218,7 +218,8 @@ struct hook_running {
     __s32 until_named;     /* the run-time until the next sample of a process */
     __u64 reclaims_since;  /* by the monotonic clock, or 0; the programs of reclaim write it too */
     __u64 taken_at, interrupted, stolen; /* the CPU's statistics, plus 1, as they were last read */
-    __u64 next_stack;                    /* see needs_stack() */
+    __u64 left_out;   /* likewise, the interrupts that are in nobody's run-time */
+    __u64 next_stack; /* see needs_stack() */
     __s64 until_stack;
     /* Its accounts as it came, which serve if it has none in the table of tasks. */
     struct hook_task accounts;

@@ -30,12 +30,14 @@ static __always_inline void charge_taken(struct hook_cpu *state, __u64 *entry, c
     const struct kernel_cpustat *statistics =
         CAST(kernel_cpustat, address_of(state, rq) + (__u64)settings.statistics_offset);
     if (running->handle == HANDLE_IDLE)
-        running->interrupted = running->stolen = 0;
+        running->interrupted = running->stolen = running->left_out = 0;
     add_growth(entry, NUMBER_IRQ_TIME, &running->interrupted,
                FIELD(HOOK_CASTS, statistics, cpustat[CPUTIME_SOFTIRQ]) +
                    FIELD(HOOK_CASTS, statistics, cpustat[CPUTIME_IRQ]));
     add_growth(entry, NUMBER_STEAL_TIME, &running->stolen,
                FIELD(HOOK_CASTS, statistics, cpustat[CPUTIME_STEAL]));
+    if (HAS(IRQ_CLOCK))
+        add_growth(entry, NUMBER_RUN_INTERRUPTED, &running->left_out, rq->prev_irq_time);
 }
 
 /* Kernel threads free memory for others. */
