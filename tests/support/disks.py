@@ -25,7 +25,7 @@ _numbers = itertools.count()
 
 
 def keep_fio_in_memory(mount, folder):
-    """Covers its files with copies, or its cgroup would be charged for faults on the machine's disk.
+    """Covers its files with copies, or its faults would be requests to the machine's disk.
 
     Locking the files is not enough: the kernel still evicts some of their large folios.
     """

@@ -64,8 +64,9 @@ def test_the_daemonsets_limit_covers_a_large_host(guest, collectd):
     at_first = measure(f"{POSSIBLE_CPUS} CPUs and {CGROUPS} cgroups")
 
     for number in range(TASKS // THREADS):
+        steps = f"join {MOUNT}{top.path}/{number} threads {THREADS - 1} halt"
         guest.run(
-            f"""workload join {MOUNT}{top.path}/{number} threads {THREADS - 1} halt >/dev/null 2>&1 &
+            f"""workload {steps} >/dev/null 2>&1 &
             until grep -q '^State:.T' /proc/$!/status; do kill -0 $!; sleep 0.1; done"""
         )
     assert guest.run(f"cat {MOUNT}{top.path}/pids.current") == str(TASKS)
