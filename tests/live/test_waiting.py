@@ -103,9 +103,12 @@ def test_a_throttling_counts_only_from_when_a_task_wakes(collectd, stage):
     limited = stage.make("limited", quota=(10, 200))
     spinner = busy(stage, "spinner", parent=limited, weight=1)
     sleeper = stage.make("sleeper", limited, weight=10000)
-    stage.add(sleeper, f"{FOREVER} sleep 310")
+    sleeping = stage.add(sleeper, f"{FOREVER} sleep 310")
     with Watch(collectd, stage) as watch:
-        stage.play(1.7)
+        stage.go()
+        stage.shell.run("sleep 1.7")
+        # If it halted last, cpu.stat could have a period that the spinner had no part in.
+        stage.halt(sleeping)
     watch.assert_totals(sleeper)
     truth = watch.kernel(limited, "throttled")
     assert_near("spinner", watch.growth(spinner, "wait-throttled"), truth, 0.05)

@@ -115,9 +115,9 @@ class Stage:
     def go(self, pids=None):
         self._signal("CONT", pids or self.tasks)
 
-    def halt(self):
-        self._signal("STOP", self.tasks)
-        self.wait_until_halted(self.tasks)
+    def halt(self, pids=None):
+        self._signal("STOP", pids or self.tasks)
+        self.wait_until_halted(pids or self.tasks)
 
     def play(self, seconds):
         self.go()
